@@ -1,0 +1,127 @@
+// Package link is the domain: names, codes, destinations, the decisions that
+// change a link and the policy that resolves one. It does no I/O and reads no
+// clock.
+package link
+
+import (
+	"time"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// Link is the whole state of one short link.
+type Link struct {
+	ID  uint64
+	Ref Ref
+	// Operation identifies the command that created the link. A writer that is
+	// unsure whether its append was stored looks for its own operation here.
+	Operation ulid.ULID
+	// Version is 1 at creation and grows by one with every event.
+	Version uint64
+
+	// LongURL is empty once the link is retired.
+	LongURL string
+	Owner   string
+	// Label is the compact dialect's user_id. It grants nothing.
+	Label     string
+	CreatedAt time.Time
+	// ExpiresAt is zero for a link that never expires.
+	ExpiresAt time.Time
+	Title     string
+	Tags      []string
+
+	Editable       bool
+	RedirectStatus int
+	ForwardQuery   bool
+
+	Blocked     bool
+	BlockReason string
+	// ImportedClicks counts the visits that another shortener served.
+	ImportedClicks int64
+}
+
+// Status is what a visitor would meet.
+type Status string
+
+// The statuses of a link.
+const (
+	Active  Status = "active"
+	Blocked Status = "blocked"
+	Expired Status = "expired"
+	Retired Status = "retired"
+)
+
+// Retired reports whether the destination has been removed.
+func (l Link) Retired() bool { return l.LongURL == "" }
+
+// Status returns the link's own status at a moment. Host blocks are not part
+// of a link's state, so the caller applies them.
+func (l Link) Status(now time.Time) Status {
+	return StatusOf(l.Blocked, l.Retired(), !l.ExpiresAt.IsZero() && !now.Before(l.ExpiresAt))
+}
+
+// StatusOf is the order of precedence among a link's conditions.
+func StatusOf(blocked, retired, expired bool) Status {
+	switch {
+	case blocked:
+		return Blocked
+	case retired:
+		return Retired
+	case expired:
+		return Expired
+	default:
+		return Active
+	}
+}
+
+// Actor is whoever caused a change. Background jobs have no key.
+type Actor struct {
+	Owner string
+	KeyID string
+}
+
+// ChangeKind names what happened to a link.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	WasCreated   ChangeKind = "created"
+	WasUpdated   ChangeKind = "updated"
+	WasBlocked   ChangeKind = "blocked"
+	WasUnblocked ChangeKind = "unblocked"
+	WasRetired   ChangeKind = "retired"
+)
+
+// Change is the outcome of a decision. With an empty Kind the command
+// succeeded and there is nothing to record.
+type Change struct {
+	Kind ChangeKind
+	// Link is the state after the change.
+	Link   Link
+	By     Actor
+	Reason string
+	At     time.Time
+	// Blocks is set on retirement, which erases the events it was taken from.
+	Blocks []BlockFact
+}
+
+// BlockFact records who blocked or unblocked a link, when and why.
+type BlockFact struct {
+	Blocked bool
+	By      Actor
+	Reason  string
+	At      time.Time
+}
+
+// None reports whether there is nothing to record.
+func (c Change) None() bool { return c.Kind == "" }
+
+// next records the receiver as the link's following version.
+func (l Link) next(kind ChangeKind, by Actor, reason string, now time.Time) Change {
+	l.Version++
+	return Change{Kind: kind, Link: l, By: by, Reason: reason, At: Instant(now)}
+}
+
+// Instant brings a time to the form that every store keeps: UTC, in whole
+// milliseconds.
+func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

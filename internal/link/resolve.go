@@ -1,0 +1,103 @@
+package link
+
+import (
+	"bytes"
+	"strings"
+)
+
+// MaxPathBytes bounds the path of a request that could name a link: the longest
+// name, percent-encoded throughout, with room for trailing punctuation.
+const MaxPathBytes = 1024
+
+// AppendExactKey appends the key that a request's raw path spells, decoded once.
+// It does not check that a link can have that key, and does not allocate if dst
+// has room. A percent sign that starts no escape stands for itself.
+func AppendExactKey(dst, rawPath []byte) []byte {
+	name := bytes.TrimPrefix(rawPath, []byte("/"))
+	if alias, ok := bytes.CutPrefix(name, []byte("a/")); ok {
+		dst, name = append(dst, aliasPrefix...), alias
+	} else {
+		dst = append(dst, rootPrefix...)
+	}
+	for i := 0; i < len(name); i++ {
+		c := name[i]
+		if c == '%' && i+2 < len(name) {
+			if high, low := hexValue(name[i+1]), hexValue(name[i+2]); high < 16 && low < 16 {
+				c = high<<4 | low
+				i += 2
+			}
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
+func hexValue(c byte) byte {
+	switch lower := c | 0x20; {
+	case c >= '0' && c <= '9':
+		return c - '0'
+	case lower >= 'a' && lower <= 'f':
+		return lower - 'a' + 10
+	}
+	return 0xff
+}
+
+// Spelling is one link that a request may mean.
+type Spelling struct {
+	Key Key
+	// Preview asks for the preview page in place of the redirect.
+	Preview bool
+}
+
+// Spellings returns, best first, the links that a request for an exact key may
+// mean. It is empty if the request can mean none.
+func Spellings(exact Key) []Spelling {
+	const punctuation = "/.,;:!)]"
+	var found []Spelling
+	add := func(path string, preview bool) {
+		if alias, ok := strings.CutPrefix(path, "/a/"); ok && isASCII(alias) {
+			path = "/a/" + strings.ToLower(alias)
+		}
+		key, ok := KeyOfPath(path)
+		if s := (Spelling{key, preview}); ok && (len(found) == 0 || found[len(found)-1] != s) {
+			found = append(found, s)
+		}
+	}
+	path := exact.Path()
+	add(path, false)
+	path = strings.TrimRight(path, punctuation)
+	add(path, false)
+	if path, ok := strings.CutSuffix(path, "+"); ok {
+		add(path, true)
+		add(strings.TrimRight(path, punctuation), true)
+	}
+	return found
+}
+
+// AppendForwarded appends a destination with a visitor's raw query added before
+// any fragment. Only bytes that could not stand in the header, or that would
+// start a fragment, are escaped.
+func AppendForwarded(dst, destination, query []byte) []byte {
+	if len(query) == 0 {
+		return append(dst, destination...)
+	}
+	end := bytes.IndexByte(destination, '#')
+	if end < 0 {
+		end = len(destination)
+	}
+	dst = append(dst, destination[:end]...)
+	switch mark := bytes.IndexByte(destination[:end], '?'); {
+	case mark < 0:
+		dst = append(dst, '?')
+	case mark < end-1 && destination[end-1] != '&':
+		dst = append(dst, '&')
+	}
+	for _, c := range query {
+		if c <= ' ' || c >= 0x7f || c == '#' {
+			dst = appendEscaped(dst, c)
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, destination[end:]...)
+}
