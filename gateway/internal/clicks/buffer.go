@@ -1,0 +1,150 @@
+// Package clicks counts a resolver's redirects and publishes them in batches.
+//
+// A click passes three stages, each with a bound. Add notes it, unclassified,
+// in the intake. Run classifies the intake a few times a second and merges it
+// into a tally of counts. A sender publishes one tally while the next one
+// fills, so the longer publishing stalls, the more clicks share a count. Under
+// pressure a click first loses detail, and only then is dropped.
+//
+// The package never sees a visitor's address, and knows nothing of NATS.
+package clicks
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// Config sets up a Buffer. Only Installation and Publish are required.
+type Config struct {
+	// Installation is the ID in each event's source.
+	Installation string
+	// Publish stores one batch, with id as its Nats-Msg-Id. After an error it is
+	// called again with the same id and bytes. Calls never overlap. It must
+	// return once ctx ends, and must not keep or change data.
+	Publish func(ctx context.Context, id string, data []byte) error
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+	// Now dates the batches. The default is time.Now.
+	Now func() time.Time
+
+	// Interval is the time between flushes, and between attempts to publish a
+	// batch. The default is 250 ms.
+	Interval time.Duration
+	// MaxClicks bounds the clicks that wait for a flush, at 24 bytes each. The
+	// default, 786,432, is five seconds at 150,000 a second.
+	MaxClicks int
+	// MaxCounts bounds the merged counts that wait behind those being published,
+	// at about 40 bytes each. The default is 1,048,576.
+	MaxCounts int
+	// PublishTimeout bounds one call of Publish. The default is 5 s.
+	PublishTimeout time.Duration
+	// FinalWait bounds the last flush. The default is 5 s.
+	FinalWait time.Duration
+}
+
+func (c Config) withDefaults() Config {
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	c.Interval = positiveOr(c.Interval, 250*time.Millisecond)
+	c.MaxClicks = positiveOr(c.MaxClicks, 768<<10)
+	c.MaxCounts = positiveOr(c.MaxCounts, 1<<20)
+	c.PublishTimeout = positiveOr(c.PublishTimeout, 5*time.Second)
+	c.FinalWait = positiveOr(c.FinalWait, 5*time.Second)
+	return c
+}
+
+func positiveOr[T int | time.Duration](value, fallback T) T {
+	if value > 0 {
+		return value
+	}
+	return fallback
+}
+
+// Buffer holds clicks from the redirect until they are published.
+type Buffer struct {
+	cfg     Config
+	metrics metrics
+	intake  *intake
+	merger  *merger
+}
+
+// New returns an empty buffer and registers its metrics.
+func New(cfg Config) *Buffer {
+	cfg = cfg.withDefaults()
+	m := newMetrics(cfg.Metrics)
+	return &Buffer{cfg: cfg, metrics: m, intake: newIntake(cfg.MaxClicks), merger: newMerger(m)}
+}
+
+// Add counts one redirect, given its Referer and User-Agent headers and whether
+// it was a HEAD request. It is safe for concurrent use, never waits for I/O,
+// does not allocate and does not keep the slices. A click that does not fit, or
+// that comes after the last flush, is dropped and shows in the metrics.
+func (b *Buffer) Add(linkID uint64, unixMilli int64, referrer, userAgent []byte, head bool) {
+	switch b.intake.add(linkID, unixMilli, referrer, userAgent, head) {
+	case intakeFull:
+		b.metrics.droppedBuffer.Inc()
+	case intakeClosed:
+		b.metrics.droppedShutdown.Inc()
+	case intakeTaken:
+	}
+}
+
+// Run publishes the clicks until ctx ends, and then for at most FinalWait more.
+// End ctx after the last redirect and before the connection that Publish uses.
+// Clicks that are lost are logged and counted rather than returned as an error,
+// because they are no reason to stop redirecting. Run may be called once.
+func (b *Buffer) Run(ctx context.Context) error {
+	sendCtx, stopSending := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopSending()
+
+	// Two tallies change places: one is filled here while the sender has the other.
+	filling := newTally(b.cfg.MaxCounts)
+	filled, emptied := make(chan *tally), make(chan *tally, 1)
+	emptied <- newTally(b.cfg.MaxCounts)
+	go func() {
+		s := newSender(b.cfg, b.metrics)
+		for t := range filled {
+			s.send(sendCtx, t)
+			t.reset()
+			emptied <- t
+		}
+	}()
+	defer close(filled)
+
+	ticker := time.NewTicker(b.cfg.Interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+			b.flush(filling)
+			select {
+			case next := <-emptied:
+				filled <- filling
+				filling = next
+			default:
+			}
+		}
+	}
+
+	deadline := time.AfterFunc(b.cfg.FinalWait, stopSending)
+	defer deadline.Stop()
+	b.intake.close()
+	b.flush(filling)
+	<-emptied
+	filled <- filling
+	<-emptied
+	return nil
+}
+
+// flush moves what the intake holds into a tally.
+func (b *Buffer) flush(into *tally) {
+	b.intake.drain(func(w *window) { b.merger.merge(w, into) })
+}

@@ -1,0 +1,61 @@
+package clicks
+
+// maxCachedAgents bounds the agents whose class is remembered between windows.
+const maxCachedAgents = 1 << 15
+
+// merger classifies each distinct header of a window once, and adds the
+// window's clicks to a tally.
+type merger struct {
+	metrics metrics
+	// known is keyed by the agent's seeded 64-bit hash. A collision would put one
+	// agent in another's class, and is too rare to pay for keeping the text.
+	known map[uint64]device
+	// devices and hosts are indexed by the textID within the current window.
+	devices []device
+	hosts   []hostID
+}
+
+func newMerger(m metrics) *merger {
+	return &merger{metrics: m, known: map[uint64]device{}}
+}
+
+func (m *merger) merge(w *window, into *tally) {
+	m.devices = append(m.devices[:0], deviceBot, deviceOther) // emptyText, lostText
+	for _, t := range w.agents.texts {
+		m.devices = append(m.devices, m.device(t.hash, w.agents.content(t)))
+	}
+	m.hosts = append(m.hosts[:0], noHost, lostHost) // emptyText, lostText
+	for _, t := range w.referrers.texts {
+		m.hosts = append(m.hosts, into.hostID(referrerHost(w.referrers.content(t))))
+	}
+
+	var counted, coarse, dropped int64
+	for _, chunk := range w.chunks {
+		for _, c := range chunk {
+			n := int64(c.count)
+			counted += n
+			switch result := into.add(c.link, c.milli, m.hosts[c.referrer], m.devices[c.agent], n); {
+			case result == tallyFull:
+				dropped += n
+			case result == tallyCoarse || c.agent == lostText:
+				coarse += n
+			}
+		}
+	}
+	m.metrics.counted.Add(float64(counted))
+	m.metrics.coarse.Add(float64(coarse))
+	m.metrics.droppedBacklog.Add(float64(dropped))
+	m.metrics.backlog.Add(float64(counted - dropped))
+}
+
+func (m *merger) device(hash uint64, agent []byte) device {
+	d, ok := m.known[hash]
+	if !ok {
+		if len(m.known) == maxCachedAgents {
+			clear(m.known)
+		}
+		d = classify(agent)
+		m.known[hash] = d
+	}
+	return d
+}

@@ -1,0 +1,89 @@
+package clicks
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+// sender publishes tallies, one batch at a time.
+type sender struct {
+	cfg     Config
+	metrics metrics
+	encoder encoder
+}
+
+func newSender(cfg Config, m metrics) *sender { return &sender{cfg: cfg, metrics: m} }
+
+// send returns when every count is published, or given up because ctx ended.
+func (s *sender) send(ctx context.Context, t *tally) {
+	for counts := t.counts; len(counts) > 0; {
+		n, err := s.sendBatch(ctx, counts, t.hosts)
+		if err != nil {
+			lost := sumClicks(counts)
+			s.metrics.droppedShutdown.Add(float64(lost))
+			s.metrics.backlog.Sub(float64(lost))
+			s.cfg.Logger.Error("gave up publishing clicks", "clicks", lost, "error", err)
+			return
+		}
+		sent := float64(sumClicks(counts[:n]))
+		s.metrics.published.Add(sent)
+		s.metrics.backlog.Sub(sent)
+		counts = counts[n:]
+	}
+}
+
+// sendBatch publishes the first n counts. A failed attempt may have been stored,
+// so every attempt has the same ID and bytes, and the projector applies one.
+func (s *sender) sendBatch(ctx context.Context, counts []count, hosts []string) (n int, err error) {
+	now := s.cfg.Now()
+	id, err := ulid.New(ulid.Timestamp(now), rand.Reader)
+	if err != nil {
+		return 0, fmt.Errorf("make a click batch's ID: %w", err)
+	}
+	envelope := wire.NewEnvelope(s.cfg.Installation, id, event.ClicksRecorded, now)
+	data, n, err := s.encoder.encode(envelope, counts, hosts)
+	if err != nil {
+		return 0, err
+	}
+	for failures := 0; ; failures++ {
+		err := s.publish(ctx, envelope.ID, data)
+		if err == nil {
+			if failures > 0 {
+				s.cfg.Logger.Info("publishing clicks again", "failedAttempts", failures)
+			}
+			return n, nil
+		}
+		s.metrics.failures.Inc()
+		if failures == 0 && ctx.Err() == nil {
+			s.cfg.Logger.Warn("cannot publish clicks; keeping them and trying again", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return 0, err
+		case <-time.After(s.cfg.Interval):
+		}
+	}
+}
+
+func (s *sender) publish(ctx context.Context, id string, data []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.PublishTimeout)
+	defer cancel()
+	return s.cfg.Publish(ctx, id, data)
+}
+
+func sumClicks(counts []count) (sum int64) {
+	for i := range counts {
+		sum += counts[i].clicks
+	}
+	return sum
+}
