@@ -85,6 +85,10 @@ func (d Draft) Check(reserved Reserved) (Spec, error) {
 		return Spec{}, problem.Invalidf("redirectStatus", "must be 301, 302, 307 or 308")
 	}
 	s.Expiry.At = Instant(d.Expiry.At)
+	if d.Import != nil {
+		s.Import = new(*d.Import)
+		s.Import.CreatedAt = Instant(d.Import.CreatedAt)
+	}
 	if err := cmp.Or(d.Expiry.check(), CheckLine("title", d.Title, MaxTitle), CheckLine("label", d.Label, MaxLabel), d.checkImport()); err != nil {
 		return Spec{}, err
 	}

@@ -55,12 +55,13 @@ func (s Spec) ExpiresAt(now time.Time, defaultTTL time.Duration) (time.Time, err
 	switch e := s.Expiry; {
 	case e.Kind == ExpiryAt && s.Import == nil && !e.At.After(now):
 		return time.Time{}, problem.Invalidf("expiresAt", "%s is in the past", e.At.Format(time.RFC3339))
+	case s.Import != nil && s.Import.Status == Expired && (e.Kind != ExpiryAt || e.At.After(now)):
+		// It ended for another reason, such as a limit on visits, and must not revive.
+		return now, nil
 	case e.Kind == ExpiryAt:
 		return e.At, nil
 	case e.Kind == ExpiryAfter:
 		return time.UnixMilli(now.UnixMilli() + e.Seconds*1000).UTC(), nil
-	case s.Import != nil && s.Import.Status == Expired:
-		return now, nil
 	case e.Kind == ExpiryUnset && s.Import == nil && defaultTTL > 0:
 		return Instant(now.Add(defaultTTL)), nil
 	}

@@ -8,16 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/idna"
-
 	"github.com/jetlink/jetlink/internal/problem"
 )
 
 const maxHostBytes = 253
-
-// browserIDNA is UTS 46 as the WHATWG URL standard sets it up.
-var browserIDNA = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.Transitional(false),
-	idna.StrictDomainName(false), idna.CheckHyphens(false), idna.CheckJoiners(true))
 
 // ParseHost reads a host that a person typed, with or without a port, and
 // returns its canonical form: ASCII, lower case, no port, no trailing dot.
@@ -88,14 +82,13 @@ func parseHostName(host string) (string, error) {
 	if !utf8.ValidString(host) {
 		return "", errors.New("has a host that is not valid UTF-8")
 	}
-	if international := !isASCII(host); international || strings.Contains(strings.ToLower(host), "xn--") {
-		ascii, err := browserIDNA.ToASCII(host)
-		if err != nil || !international && !strings.EqualFold(ascii, host) {
-			return "", errors.New("has a host that is not a valid international domain name")
-		}
-		if international {
-			host = ascii
-		}
+	// Punycode takes quadratic time, so the length is bounded before it too.
+	if len(host) > utf8.UTFMax*maxHostBytes {
+		return "", errors.New("has a host of more than 253 characters")
+	}
+	host, err := asciiHost(host)
+	if err != nil {
+		return "", err
 	}
 	name := strings.TrimSuffix(host, ".")
 	for _, r := range name {

@@ -18,7 +18,8 @@ func (l Link) Retire(by Actor, history []Change, after time.Duration, now time.T
 		return Change{}, problem.New(problem.Conflict, "the link is not due for retirement")
 	}
 	// Other shorteners fill an empty title with the destination.
-	if strings.Contains(strings.ToLower(l.Title), DestinationHost(l.LongURL)) {
+	title, host := strings.ToLower(l.Title), DestinationHost(l.LongURL)
+	if strings.Contains(title, host) || strings.Contains(title, unicodeHost(host)) || strings.Contains(l.Title, l.LongURL) {
 		l.Title = ""
 	}
 	l.LongURL = ""

@@ -25,6 +25,10 @@ func NewEnvelope(installation string, id ulid.ULID, kind event.Type, at time.Tim
 
 // Encode returns the stored bytes of a change.
 func (s Site) Encode(installation string, id ulid.ULID, c link.Change) ([]byte, error) {
+	// An event that Decode refuses would stop the projectors for good.
+	if _, validKey := link.ParseKey(string(c.Link.Ref.Key)); c.None() || !validKey || c.Link.Version == 0 {
+		return nil, fmt.Errorf("the change %q to version %d of %q cannot be an event", c.Kind, c.Link.Version, c.Link.Ref)
+	}
 	e := event.Event{
 		Envelope: NewEnvelope(installation, id, event.Type(linkTypePrefix+c.Kind), c.At),
 		Data: event.Data{
