@@ -1,0 +1,76 @@
+package natsd
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Remote describes an external NATS server or cluster.
+type Remote struct {
+	// URLs are separated by commas, and may hold a user name and password.
+	URLs string
+	// Creds is the path of a credentials file.
+	Creds string
+	// CA is the path of the certificates to trust. Cert and Key are the paths of
+	// a client certificate.
+	CA, Cert, Key string
+}
+
+// Connect connects to an external server. The connection reconnects for ever.
+func Connect(remote Remote, logger *slog.Logger) (*nats.Conn, error) {
+	// A server that is paused or cut off closes nothing, so only pings find it.
+	options := append(baseOptions(logger), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(3*time.Second))
+	if remote.Creds != "" {
+		options = append(options, nats.UserCredentials(remote.Creds))
+	}
+	if remote.CA != "" {
+		options = append(options, nats.RootCAs(remote.CA))
+	}
+	if remote.Cert != "" || remote.Key != "" {
+		options = append(options, nats.ClientCert(remote.Cert, remote.Key))
+	}
+	conn, err := nats.Connect(remote.URLs, options...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	if err := checkVersion(conn.ConnectedServerVersion()); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// TooOldError reports a server that lacks what Jetlink's promises rest on.
+type TooOldError struct{ Version string }
+
+func (e *TooOldError) Error() string {
+	return fmt.Sprintf("the NATS server is version %s and Jetlink needs 2.15 or later; upgrade the server", e.Version)
+}
+
+func checkVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 15 {
+		return &TooOldError{Version: version}
+	}
+	return nil
+}
+
+func baseOptions(logger *slog.Logger) []nats.Option {
+	return []nats.Option{
+		nats.Name("jetlink"),
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(200 * time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 200*time.Millisecond),
+		// A write fails at once while there is no server, and is not sent long
+		// after its caller was told so.
+		nats.ReconnectBufSize(-1),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { logger.Warn("disconnected from NATS", "error", err) }),
+		nats.ReconnectHandler(func(c *nats.Conn) { logger.Info("reconnected to NATS", "server", c.ConnectedUrlRedacted()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			logger.Error("NATS reported an error", "error", err)
+		}),
+	}
+}

@@ -1,0 +1,30 @@
+package natsd
+
+import (
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+)
+
+// serverLog passes the server's messages to slog. Its notices are routine, so
+// they are logged for debugging only.
+type serverLog struct {
+	logger *slog.Logger
+	// fatal is why the server could not start.
+	fatal atomic.Pointer[string]
+}
+
+func (l *serverLog) Noticef(format string, args ...any) { l.logger.Debug(fmt.Sprintf(format, args...)) }
+func (l *serverLog) Warnf(format string, args ...any)   { l.logger.Warn(fmt.Sprintf(format, args...)) }
+func (l *serverLog) Errorf(format string, args ...any)  { l.logger.Error(fmt.Sprintf(format, args...)) }
+func (l *serverLog) Debugf(string, ...any)              {}
+func (l *serverLog) Tracef(string, ...any)              {}
+
+func (l *serverLog) Fatalf(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	l.fatal.CompareAndSwap(nil, &message)
+	l.logger.Error(message)
+}
+
+func newSecret() string { return rand.Text() }

@@ -1,0 +1,185 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/oklog/ulid/v2"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+const (
+	checkpointKey  = "checkpoint"
+	checkpointOpen = "open"
+
+	// MaxCommit is the number of records in one commit: the server's limit on an
+	// atomic batch, less the two writes of the checkpoint.
+	MaxCommit = maxGroup - 2
+)
+
+// Bucket is a JetStream KV bucket that holds a record for each link of a shard,
+// and a checkpoint. A rebuild fills a new bucket; a name is never used twice.
+type Bucket struct {
+	stream     *stream
+	generation string
+	prefix     string
+}
+
+// Checkpoint says how much of its shard a bucket covers.
+type Checkpoint struct {
+	// Position is the log sequence through which the bucket is complete.
+	Position uint64
+	// Revision is the checkpoint's own sequence in the bucket.
+	Revision uint64
+}
+
+// Record is a link's value in a bucket.
+type Record struct {
+	Ref   link.Ref
+	Value []byte
+}
+
+func (s *Shard) bucketPrefix() string { return "KV_JETLINK_LINKS_" + strconv.Itoa(s.index) + "_" }
+
+// Bucket returns the shard's bucket of one generation, which may not exist.
+func (s *Shard) Bucket(generation string) *Bucket {
+	name := s.bucketPrefix() + escape(generation)
+	prefix := "$KV." + strings.TrimPrefix(name, "KV_") + "."
+	cfg := durableConfig(s.stream.storeID, name, "Jetlink: the links projection; it can be rebuilt from the log")
+	cfg.Subjects, cfg.MaxMsgsPerSubject = []string{prefix + ">"}, 1
+	return &Bucket{stream: newStream(s.stream.js, cfg), generation: generation, prefix: prefix}
+}
+
+// NewGeneration returns a name for a new bucket. Later names sort later.
+func NewGeneration() string { return ulid.Make().String() }
+
+// CreateBucket creates an empty bucket with as many replicas as the shard has.
+// It is safe to repeat.
+func (s *Shard) CreateBucket(ctx context.Context, generation string) (*Bucket, error) {
+	d, err := s.stream.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b := s.Bucket(generation)
+	cfg := b.stream.want
+	cfg.Replicas = d.info.Config.Replicas
+	return b, createStream(ctx, s.stream.js, cfg)
+}
+
+// Generations lists the shard's buckets.
+func (s *Shard) Generations(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var generations []string
+	names := s.stream.js.StreamNames(ctx)
+	for name := range names.Name() {
+		if generation, ok := strings.CutPrefix(name, s.bucketPrefix()); ok {
+			generations = append(generations, generation)
+		}
+	}
+	return generations, translate("list the buckets of", s.stream.want.Name, names.Err())
+}
+
+// Generation returns the name that tells this bucket from the shard's others.
+func (b *Bucket) Generation() string { return b.generation }
+
+// Delete removes the bucket. It is safe to repeat.
+func (b *Bucket) Delete(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*requestTimeout)
+	defer cancel()
+	if err := b.stream.js.DeleteStream(ctx, b.stream.want.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return translate("delete", b.stream.want.Name, err)
+	}
+	return nil
+}
+
+// Checkpoint returns the bucket's checkpoint, which is zero in an empty bucket.
+// It may be stale, in which case a commit from it fails.
+func (b *Bucket) Checkpoint(ctx context.Context) (Checkpoint, error) {
+	if _, err := b.stream.describe(ctx); err != nil {
+		return Checkpoint{}, err
+	}
+	e, err := b.stream.last(ctx, b.prefix+checkpointKey)
+	if err != nil || e.Seq == 0 {
+		return Checkpoint{}, err
+	}
+	position, err := strconv.ParseUint(string(e.Data), 10, 64)
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("read %s: its checkpoint is %q: %w", b.stream.want.Name, e.Data, ErrConflict)
+	}
+	return Checkpoint{Position: position, Revision: e.Seq}, nil
+}
+
+// Commit writes up to MaxCommit records and moves the checkpoint to position,
+// all or nothing. It returns ErrConflict if the checkpoint is no longer `from`,
+// which fences off a projector that was paused or has been overtaken.
+//
+// The batch first overwrites the old checkpoint. A watcher that missed a record
+// because this batch replaced it can then never meet that checkpoint and take
+// itself for complete.
+func (b *Bucket) Commit(ctx context.Context, from Checkpoint, records []Record, position uint64) (Checkpoint, error) {
+	subject, value := b.prefix+checkpointKey, strconv.AppendUint(nil, position, 10)
+	if len(records) == 0 {
+		revision, err := b.stream.publish(ctx, conditional(subject, value, from.Revision))
+		return Checkpoint{Position: position, Revision: revision}, err
+	}
+	msgs := make([]*nats.Msg, 0, len(records)+2)
+	msgs = append(msgs, conditional(subject, []byte(checkpointOpen), from.Revision))
+	for _, r := range records {
+		msgs = append(msgs, &nats.Msg{Subject: b.prefix + refTokens(r.Ref), Data: r.Value})
+	}
+	revision, err := b.stream.publishBatch(ctx, append(msgs, &nats.Msg{Subject: subject, Data: value}))
+	return Checkpoint{Position: position, Revision: revision}, err
+}
+
+// Watch follows a bucket's changes.
+type Watch struct {
+	bucket *Bucket
+	tail   *Tail
+}
+
+// Watch follows the bucket from just after a checkpoint that an earlier watch
+// of it delivered, or from the zero one. No other place is safe: replicas differ
+// in which overwritten records they still hold. The caller closes it.
+func (b *Bucket) Watch(ctx context.Context, after Checkpoint) (*Watch, error) {
+	tail, err := b.stream.tail(ctx, after.Revision)
+	if err != nil {
+		return nil, err
+	}
+	return &Watch{bucket: b, tail: tail}, nil
+}
+
+// Next waits for changes and returns up to limit records. A checkpoint that is
+// not zero holds once these and all earlier records are applied.
+func (w *Watch) Next(ctx context.Context, limit int) ([]Record, Checkpoint, error) {
+	entries, err := w.tail.Next(ctx, limit, 0)
+	if err != nil {
+		return nil, Checkpoint{}, err
+	}
+	records := make([]Record, 0, len(entries))
+	var checkpoint Checkpoint
+	for _, e := range entries {
+		key := strings.TrimPrefix(e.subject, w.bucket.prefix)
+		if key == checkpointKey {
+			if position, err := strconv.ParseUint(string(e.Data), 10, 64); err == nil {
+				checkpoint = Checkpoint{Position: position, Revision: e.Seq}
+			}
+			continue
+		}
+		ref, err := parseRefTokens(key)
+		if err != nil {
+			return nil, Checkpoint{}, fmt.Errorf("watch %s: %w", w.bucket.stream.want.Name, err)
+		}
+		records = append(records, Record{Ref: ref, Value: e.Data})
+	}
+	return records, checkpoint, nil
+}
+
+// Close ends the watch.
+func (w *Watch) Close() { w.tail.Close() }

@@ -1,0 +1,170 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/oklog/ulid/v2"
+)
+
+const (
+	adminTimeout = 20 * time.Second
+	// codeNoStorage is the server's refusal to reserve a stream's MaxBytes.
+	codeNoStorage jetstream.ErrorCode = 10047
+	// codeNoPeers is a cluster's refusal to place a stream, for that or another reason.
+	codeNoPeers jetstream.ErrorCode = 10005
+)
+
+// Create makes the streams of a new store, or finishes an interrupted attempt.
+// Nobody can open the store before Activate. On a finished store it applies the
+// layout's changes and creates nothing but a lost click stream: any other
+// missing stream is an error, never a fresh start.
+func Create(ctx context.Context, conn *nats.Conn, layout Layout) (*Store, error) {
+	if err := layout.check(); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, fmt.Errorf("use JetStream: %w", err)
+	}
+	s, state, err := find(ctx, js)
+	if errors.Is(err, ErrNoStore) {
+		if err = createControl(ctx, js, layout); err == nil {
+			s, state, err = find(ctx, js)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case state == stateRestoring && !layout.Restoring:
+		return nil, errUnfinishedRestore
+	case state != stateRestoring && layout.Restoring:
+		return nil, &RefusalError{"the target already holds a Jetlink store"}
+	case layout.Shards != 0 && layout.Shards != len(s.shards):
+		return nil, &RefusalError{fmt.Sprintf("the store has %d shards; to change that, restore a backup into an empty store", len(s.shards))}
+	}
+	control, err := s.control.stream.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	layout.Replicas = cmp.Or(layout.Replicas, control.info.Config.Replicas)
+	for _, st := range s.streams() {
+		if err := st.ensure(ctx, layout, state != stateReady || st == s.clicks.stream); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.check(ctx, s.streams())
+}
+
+// createControl starts a store. Of two attempts at once, one identity wins.
+func createControl(ctx context.Context, js jetstream.JetStream, layout Layout) error {
+	// The log without its control stream is a damaged store, not an empty server.
+	lookup, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := js.Stream(lookup, logStream(0)); err == nil {
+		if _, _, err := find(ctx, js); !errors.Is(err, ErrNoStore) {
+			return err
+		}
+		return &RefusalError{"stream " + controlStream + " is missing from an existing store; bring back the NATS data, or restore a backup into an empty store"}
+	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return translate("describe", logStream(0), err)
+	}
+	cfg := controlConfig(ulid.Make().String())
+	cfg.Replicas = cmp.Or(layout.Replicas, 1)
+	cfg.Metadata[metaFormat], cfg.Metadata[metaShards], cfg.Metadata[metaState] = formatVersion, strconv.Itoa(cmp.Or(layout.Shards, 1)), stateCreating
+	if layout.Restoring {
+		cfg.Metadata[metaState] = stateRestoring
+	}
+	return createStream(ctx, js, cfg)
+}
+
+// ensure creates the stream if it is missing and may be created, or brings it to
+// the layout.
+func (s *stream) ensure(ctx context.Context, layout Layout, mayCreate bool) error {
+	d, err := s.describe(ctx)
+	if errors.Is(err, ErrMissing) {
+		if !mayCreate {
+			return nil // The check that follows reports it.
+		}
+		return s.create(ctx, layout)
+	}
+	if err != nil {
+		return err
+	}
+	old := d.info.Config
+	cfg := layout.applyTo(old)
+	if old.PersistMode == jetstream.AsyncPersistMode {
+		cfg.Replicas = 1 // The server cannot replicate such a stream, or change its mode.
+	}
+	if cfg.Replicas == old.Replicas && cfg.MaxAge == old.MaxAge && cfg.MaxBytes == old.MaxBytes {
+		return nil
+	}
+	return s.update(ctx, cfg)
+}
+
+func (s *stream) create(ctx context.Context, layout Layout) error {
+	cfg := layout.applyTo(s.want)
+	if cfg.Name != clicksStream {
+		return createStream(ctx, s.js, cfg)
+	}
+	if cfg.Replicas == 1 {
+		cfg.PersistMode = jetstream.AsyncPersistMode
+	}
+	// The server reserves MaxBytes, so the default shrinks to fit a small disk.
+	for {
+		err := createStream(ctx, s.js, cfg)
+		if cfg.MaxBytes /= 4; layout.ClickBytes != 0 || cfg.MaxBytes < minClickBytes || !hasCode(err, codeNoStorage) && !hasCode(err, codeNoPeers) {
+			return err
+		}
+	}
+}
+
+func (l Layout) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
+	cfg.Replicas = l.Replicas
+	switch cfg.Name {
+	case clicksStream:
+		cfg.MaxAge, cfg.MaxBytes = cmp.Or(l.ClickRetention, cfg.MaxAge), cmp.Or(l.ClickBytes, cfg.MaxBytes)
+	case claimsStream:
+		cfg.MaxAge = cmp.Or(l.ClaimLife, cfg.MaxAge)
+	}
+	if cfg.MaxAge != 0 {
+		cfg.Duplicates = min(2*time.Minute, cfg.MaxAge)
+	}
+	return cfg
+}
+
+func createStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	if _, err := js.CreateStream(ctx, cfg); !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return translate("create", cfg.Name, err)
+	}
+	return nil
+}
+
+func (s *stream) update(ctx context.Context, cfg jetstream.StreamConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	_, err := s.js.UpdateStream(ctx, cfg)
+	return translate("update", cfg.Name, err)
+}
+
+// Activate finishes a store that Create made, so that it can be opened. It is
+// safe to repeat.
+func (s *Store) Activate(ctx context.Context) error {
+	d, err := s.control.stream.describe(ctx)
+	if err != nil || d.info.Config.Metadata[metaState] == stateReady {
+		return err
+	}
+	cfg := d.info.Config
+	cfg.Metadata = maps.Clone(cfg.Metadata)
+	cfg.Metadata[metaState] = stateReady
+	return s.control.stream.update(ctx, cfg)
+}

@@ -1,0 +1,50 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+var (
+	// ErrConflict means that a conditional write was not stored, because its
+	// subject has moved on or another write to it is in flight.
+	ErrConflict = errors.New("another write came first")
+	// ErrTimeout means that no answer came. A write may yet be stored.
+	ErrTimeout = errors.New("no answer from NATS in time")
+	// ErrMissing means that a stream or bucket does not exist.
+	ErrMissing = errors.New("the stream does not exist")
+	// ErrNoStore means that the server holds no Jetlink store.
+	ErrNoStore = errors.New("this NATS server holds no Jetlink store")
+	// ErrReplaced means that the streams now belong to another store than the
+	// one that was opened, as after a restore.
+	ErrReplaced = errors.New("the store was replaced by another")
+)
+
+// translate names the operation and marks the failures that callers tell apart.
+func translate(op, stream string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence), hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant):
+		err = ErrConflict
+	case hasCode(err, jetstream.JSErrCodeStreamNotFound):
+		err = ErrMissing
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrTimeout):
+		err = ErrTimeout
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		err = nats.ErrDisconnected
+	}
+	return fmt.Errorf("%s %s: %w", op, stream, err)
+}
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode == code
+	}
+	js, ok := errors.AsType[jetstream.JetStreamError](err)
+	return ok && js.APIError() != nil && js.APIError().ErrorCode == code
+}

@@ -1,0 +1,93 @@
+package streams
+
+import (
+	"context"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+// Log is a stream of events that readers follow by sequence. Sequences have
+// gaps, and barriers stand between the events.
+type Log struct{ stream *stream }
+
+// Head returns a sequence at or past every append that was acknowledged before
+// the call. On a replicated stream it appends a barrier.
+func (l Log) Head(ctx context.Context) (uint64, error) { return l.stream.head(ctx) }
+
+// End returns the last sequence without appending anything. It may be stale, so
+// it serves to show lag and never to prove anything.
+func (l Log) End(ctx context.Context) (uint64, error) {
+	d, err := l.stream.describe(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return d.info.State.LastSeq, nil
+}
+
+// Tail follows the log from just after a sequence. The caller closes it.
+func (l Log) Tail(ctx context.Context, after uint64) (*Tail, error) { return l.stream.tail(ctx, after) }
+
+// Read passes fn every entry in (after, through], in order and in batches of at
+// most 1,000. through must not lie past a head.
+func (l Log) Read(ctx context.Context, after, through uint64, fn func([]Entry) error) error {
+	return l.stream.read(ctx, after, through, fn)
+}
+
+// PurgeBarriers removes the barriers below a sequence that exists. The log's
+// last entry therefore always stays, and a reader can reach every head.
+func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
+	subject := barrierSubject(l.stream.storeID, l.stream.want.Name)
+	if e, err := l.stream.last(ctx, subject); err != nil || e.Seq == 0 {
+		return err
+	}
+	return l.stream.purge(ctx, subject, below)
+}
+
+// Control is the log of keys, domains, host blocks and webhooks.
+type Control struct{ Log }
+
+// Append stores an event if the last one has the expected sequence, which is
+// zero for the first. Otherwise it returns ErrConflict.
+func (c Control) Append(ctx context.Context, data []byte, expected uint64) (uint64, error) {
+	return c.stream.publish(ctx, conditional(controlSubject, data, expected))
+}
+
+// Shard is the part of the link log that holds some of the links, each with all
+// of its events.
+type Shard struct {
+	Log
+	index    int
+	appender *appender
+}
+
+// Index returns the shard's number, from 0.
+func (s *Shard) Index() int { return s.index }
+
+// Append stores a link's event if its last one has the expected sequence, which
+// is zero for a new link. Otherwise it returns ErrConflict. After any other
+// error the event may or may not be stored.
+func (s *Shard) Append(ctx context.Context, ref link.Ref, data []byte, expected uint64) (uint64, error) {
+	return s.appender.append(ctx, logSubject(ref), data, expected)
+}
+
+// Load returns a link's last event, or a zero entry. On a cluster it may be
+// stale: an answer that rests on it and appends nothing needs Confirm.
+func (s *Shard) Load(ctx context.Context, ref link.Ref) (Entry, error) {
+	return s.stream.last(ctx, logSubject(ref))
+}
+
+// LoadAfter returns a link's first event after a sequence, or a zero entry.
+func (s *Shard) LoadAfter(ctx context.Context, ref link.Ref, after uint64) (Entry, error) {
+	return s.stream.next(ctx, logSubject(ref), after)
+}
+
+// Confirm returns ErrConflict unless the sequence that Load just gave is the
+// link's last.
+func (s *Shard) Confirm(ctx context.Context, ref link.Ref, seq uint64) error {
+	return s.stream.confirm(ctx, logSubject(ref), seq)
+}
+
+// PurgeBefore removes a link's events before the one with the given sequence.
+func (s *Shard) PurgeBefore(ctx context.Context, ref link.Ref, seq uint64) error {
+	return s.stream.purge(ctx, logSubject(ref), seq)
+}

@@ -1,0 +1,115 @@
+package streams
+
+import (
+	"encoding/hex"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+// Every name, the hash and the escaping are part of the stored format.
+const (
+	controlStream = "JETLINK_CONTROL"
+	claimsStream  = "JETLINK_CLAIMS"
+	idsStream     = "JETLINK_IDS"
+	stateStream   = "JETLINK_STATE"
+	reportsStream = "JETLINK_REPORTS"
+	clicksStream  = "JETLINK_CLICKS"
+
+	logPrefix       = "jetlink.log."
+	republishPrefix = "jetlink.links."
+	barrierPrefix   = "jetlink.barrier."
+	claimsPrefix    = "jetlink.claims."
+	idsPrefix       = "jetlink.ids."
+	statePrefix     = "jetlink.state."
+	reportsPrefix   = "jetlink.reports."
+	clicksPrefix    = "jetlink.clicks."
+	controlSubject  = "jetlink.control.events"
+	clicksSubject   = clicksPrefix + "recorded"
+
+	// A registered domain has a letter or a digit, so none spells this token.
+	defaultDomainToken = "_"
+
+	hashBuckets = 256
+)
+
+func logStream(shard int) string { return "JETLINK_LOG_" + strconv.Itoa(shard) }
+
+// barrierSubject holds the store's identity, so a process that outlived its
+// store gets no barrier acknowledged by the one that replaced it.
+func barrierSubject(storeID, stream string) string { return barrierPrefix + stream + "." + storeID }
+
+func hashBucket(ref link.Ref) int {
+	return int(crc32.ChecksumIEEE([]byte(ref.Domain+"/"+string(ref.Key))) % hashBuckets)
+}
+
+func logSubject(ref link.Ref) string {
+	return logPrefix + strconv.Itoa(hashBucket(ref)) + "." + refTokens(ref)
+}
+
+// refTokens spells a link as three subject tokens: domain, kind and name.
+func refTokens(ref link.Ref) string {
+	domain, kind := defaultDomainToken, ".g."
+	if ref.Domain != "" {
+		domain = escape(ref.Domain)
+	}
+	if ref.Key.IsAlias() {
+		kind = ".a."
+	}
+	return domain + kind + escape(ref.Key.Name())
+}
+
+func parseRefTokens(tokens string) (link.Ref, error) {
+	domainToken, rest, _ := strings.Cut(tokens, ".")
+	kind, nameToken, _ := strings.Cut(rest, ".")
+	domain, domainOK := unescape(domainToken)
+	name, nameOK := unescape(nameToken)
+	if !domainOK || !nameOK || name == "" || kind != "g" && kind != "a" {
+		return link.Ref{}, fmt.Errorf("%q names no link", tokens)
+	}
+	if domainToken == defaultDomainToken {
+		domain = ""
+	}
+	return link.Ref{Domain: domain, Key: link.Key(kind + ":" + name)}, nil
+}
+
+// escape makes any text one token that is legal in subjects and KV keys and is
+// never a wildcard: bytes outside A-Za-z0-9_- become =XX.
+func escape(text string) string {
+	const digits = "0123456789ABCDEF"
+	token := make([]byte, 0, len(text))
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z', c >= '0' && c <= '9', c == '_', c == '-':
+			token = append(token, c)
+		default:
+			token = append(token, '=', digits[c>>4], digits[c&0xf])
+		}
+	}
+	return string(token)
+}
+
+func unescape(token string) (string, bool) {
+	if !strings.Contains(token, "=") {
+		return token, true
+	}
+	text := make([]byte, 0, len(token))
+	for i := 0; i < len(token); i++ {
+		if token[i] != '=' {
+			text = append(text, token[i])
+			continue
+		}
+		var err error
+		if i+2 >= len(token) {
+			return "", false
+		}
+		if text, err = hex.AppendDecode(text, []byte(token[i+1:i+3])); err != nil {
+			return "", false
+		}
+		i += 2
+	}
+	return string(text), true
+}

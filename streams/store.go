@@ -1,0 +1,171 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+// Store is one installation's streams. It is safe for concurrent use.
+type Store struct {
+	js      jetstream.JetStream
+	id      string
+	control Control
+	shards  []*Shard
+	claims  *Registers
+	ids     *Registers
+	state   *Registers
+	reports *Registers
+	clicks  Clicks
+}
+
+// Open returns the store on a connection. It returns ErrNoStore if there is
+// none, and refuses one that is unfinished, of a later format, lacks a stream
+// or has unsafe settings. A stream that is merely down is checked on first use.
+func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, fmt.Errorf("use JetStream: %w", err)
+	}
+	s, state, err := find(ctx, js)
+	switch {
+	case err != nil:
+		return nil, err
+	case state == stateRestoring:
+		return nil, errUnfinishedRestore
+	case state != stateReady:
+		return nil, fmt.Errorf("its creation was not finished: %w", ErrNoStore)
+	}
+	return s, s.check(ctx, s.streams())
+}
+
+var errUnfinishedRestore = &RefusalError{"the store holds an unfinished restore; run jetlink restore again"}
+
+// RefusalError reports a store that cannot be used until an operator acts.
+type RefusalError struct{ Reason string }
+
+func (e *RefusalError) Error() string { return e.Reason }
+
+// find reads the store's description from its control stream.
+func find(ctx context.Context, js jetstream.JetStream) (s *Store, state string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	handle, err := js.Stream(ctx, controlStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, "", ErrNoStore
+	}
+	if err != nil {
+		return nil, "", translate("describe", controlStream, err)
+	}
+	meta := handle.CachedInfo().Config.Metadata
+	shards, err := strconv.Atoi(meta[metaShards])
+	if meta[metaFormat] != formatVersion || err != nil || shards < 1 || shards > hashBuckets {
+		return nil, "", &RefusalError{fmt.Sprintf("the store has format %q and this release reads format %s; upgrade Jetlink", meta[metaFormat], formatVersion)}
+	}
+	return newStore(js, meta[metaStore], shards), meta[metaState], nil
+}
+
+func newStore(js jetstream.JetStream, id string, shards int) *Store {
+	s := &Store{
+		js: js, id: id,
+		control: Control{Log{newStream(js, controlConfig(id))}},
+		claims:  newRegisters(newStream(js, claimsConfig(id)), claimsPrefix),
+		ids:     newRegisters(newStream(js, registersConfig(id, idsStream, "Jetlink: the ID allocator", idsPrefix)), idsPrefix),
+		state:   newRegisters(newStream(js, registersConfig(id, stateStream, "Jetlink: positions of background work", statePrefix)), statePrefix),
+		reports: newRegisters(newStream(js, reportsConfig(id)), reportsPrefix),
+		clicks:  Clicks{newStream(js, clicksConfig(id))},
+	}
+	for i := range shards {
+		log := newStream(js, logConfig(id, i, shards))
+		s.shards = append(s.shards, &Shard{Log: Log{log}, index: i, appender: &appender{stream: log}})
+	}
+	return s
+}
+
+func (s *Store) streams() []*stream {
+	all := []*stream{s.control.stream, s.claims.stream, s.ids.stream, s.state.stream, s.reports.stream, s.clicks.stream}
+	for _, shard := range s.shards {
+		all = append(all, shard.stream)
+	}
+	return all
+}
+
+// check returns the faults that waiting will not cure.
+func (s *Store) check(ctx context.Context, streams []*stream) error {
+	var checks errgroup.Group
+	for _, st := range streams {
+		checks.Go(func() error {
+			_, err := st.describe(ctx)
+			if _, unsafe := errors.AsType[*SettingsError](err); unsafe || errors.Is(err, ErrReplaced) {
+				return err
+			}
+			if errors.Is(err, ErrMissing) {
+				return &RefusalError{fmt.Sprintf("stream %s is missing from an existing store; bring back the NATS data, or restore a backup into an empty store", st.want.Name)}
+			}
+			return nil
+		})
+	}
+	return checks.Wait()
+}
+
+// Run keeps the store's knowledge of its streams fresh, such as their number of
+// replicas. It returns ErrReplaced if another store takes this one's place,
+// after which nothing that the process holds in memory is valid.
+func (s *Store) Run(ctx context.Context) error {
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if _, err := s.control.stream.describe(ctx); errors.Is(err, ErrReplaced) {
+			return err
+		}
+		// A stream that fails its check refuses its own operations.
+		_ = s.check(ctx, s.streams()[1:])
+	}
+}
+
+// ID returns the store's identity. A restore makes a new one, because the new
+// streams reuse sequences; whoever keeps a position keeps this beside it.
+func (s *Store) ID() string { return s.id }
+
+// Shards returns the parts of the link log, by index.
+func (s *Store) Shards() []*Shard { return s.shards }
+
+// ShardOf returns the shard that holds a link.
+func (s *Store) ShardOf(ref link.Ref) *Shard {
+	if len(s.shards) == 1 {
+		return s.shards[0]
+	}
+	return s.shards[hashBucket(ref)%len(s.shards)]
+}
+
+// Control returns the log of keys, domains, host blocks and webhooks.
+func (s *Store) Control() Control { return s.control }
+
+// Claims returns the claims of idempotency keys, each kept for 24 hours.
+func (s *Store) Claims() *Registers { return s.claims }
+
+// IDs returns the allocator's state.
+func (s *Store) IDs() *Registers { return s.ids }
+
+// State returns the positions and requests of background work. Its values hold
+// sequences, so they mean nothing in another store.
+func (s *Store) State() *Registers { return s.state }
+
+// Reports returns the abuse reports: at most 10,000, each kept for 90 days.
+func (s *Store) Reports() *Registers { return s.reports }
+
+// Clicks returns the stream of click batches.
+func (s *Store) Clicks() Clicks { return s.clicks }

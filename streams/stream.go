@@ -1,0 +1,240 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// requestTimeout bounds one exchange with NATS.
+const requestTimeout = 3 * time.Second
+
+// Entry is one stored message.
+type Entry struct {
+	Seq uint64
+	// Data is empty for a barrier, which only marks a place in its stream.
+	Data []byte
+	// Time is when NATS stored the entry.
+	Time time.Time
+
+	subject string
+}
+
+// stream is the access to one JetStream stream that everything else builds on.
+type stream struct {
+	js      jetstream.JetStream
+	want    jetstream.StreamConfig
+	storeID string
+	// seen is the stream as last described and checked. Its handle is only ever
+	// read from: the client library updates one without a lock.
+	seen atomic.Pointer[described]
+}
+
+type described struct {
+	handle jetstream.Stream
+	info   *jetstream.StreamInfo
+}
+
+func newStream(js jetstream.JetStream, want jetstream.StreamConfig) *stream {
+	return &stream{js: js, want: want, storeID: want.Metadata[metaStore]}
+}
+
+// describe fetches the stream's state and checks its identity and settings.
+func (s *stream) describe(ctx context.Context) (*described, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	handle, err := s.js.Stream(ctx, s.want.Name)
+	if err != nil {
+		return nil, translate("describe", s.want.Name, err)
+	}
+	d := &described{handle: handle, info: handle.CachedInfo()}
+	if err := checkSettings(d.info.Config, s.want); err != nil {
+		s.seen.Store(nil)
+		return nil, err
+	}
+	s.seen.Store(d)
+	return d, nil
+}
+
+func (s *stream) known(ctx context.Context) (*described, error) {
+	if d := s.seen.Load(); d != nil {
+		return d, nil
+	}
+	return s.describe(ctx)
+}
+
+// single reports whether one server holds the stream, so that its reads are
+// never stale. A stream that is being moved has replicas for a while.
+func (d *described) single() bool {
+	return d.info.Config.Replicas <= 1 && (d.info.Cluster == nil || len(d.info.Cluster.Replicas) == 0)
+}
+
+// head returns a sequence at or past every append acknowledged before the call.
+// With replicas no read will do, because a leader that is cut off goes on
+// answering; it cannot acknowledge a barrier.
+func (s *stream) head(ctx context.Context) (uint64, error) {
+	if d := s.seen.Load(); d == nil || d.single() {
+		d, err := s.describe(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if d.single() {
+			return d.info.State.LastSeq, nil
+		}
+	}
+	return s.publish(ctx, &nats.Msg{Subject: barrierSubject(s.storeID, s.want.Name)})
+}
+
+// confirm returns ErrConflict unless seq, just read, is still the subject's last.
+func (s *stream) confirm(ctx context.Context, subject string, seq uint64) error {
+	d, err := s.known(ctx)
+	if err != nil || d.single() {
+		return err
+	}
+	barrier := conditional(barrierSubject(s.storeID, s.want.Name), nil, seq)
+	barrier.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, subject)
+	_, err = s.publish(ctx, barrier)
+	return err
+}
+
+// conditional returns a message that is stored only if its subject's last
+// sequence is the expected one; zero means that the subject is unused.
+func conditional(subject string, data []byte, expected uint64) *nats.Msg {
+	return &nats.Msg{Subject: subject, Data: data, Header: nats.Header{
+		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(expected, 10)},
+	}}
+}
+
+func (s *stream) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := s.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return 0, translate("append to", s.want.Name, err)
+	}
+	return ack.Sequence, nil
+}
+
+// last returns a subject's last entry, or a zero one. It may be stale.
+func (s *stream) last(ctx context.Context, subject string) (Entry, error) {
+	return s.get(ctx, func(ctx context.Context, h jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return h.GetLastMsgForSubject(ctx, subject)
+	})
+}
+
+// next returns the first entry after a sequence that matches a filter, or a
+// zero one. Only the zero one can be stale.
+func (s *stream) next(ctx context.Context, filter string, after uint64) (Entry, error) {
+	return s.get(ctx, func(ctx context.Context, h jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return h.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter))
+	})
+}
+
+func (s *stream) get(ctx context.Context, fetch func(context.Context, jetstream.Stream) (*jetstream.RawStreamMsg, error)) (Entry, error) {
+	d, err := s.known(ctx)
+	if err != nil {
+		return Entry{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	msg, err := fetch(ctx, d.handle)
+	switch {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return Entry{}, nil
+	case err != nil:
+		return Entry{}, translate("read", s.want.Name, err)
+	}
+	return Entry{Seq: msg.Sequence, Data: msg.Data, Time: msg.Time, subject: msg.Subject}, nil
+}
+
+// purge removes a subject's entries below a sequence.
+func (s *stream) purge(ctx context.Context, subject string, below uint64) error {
+	if below <= 1 {
+		return nil // The server reads 0 as "everything".
+	}
+	d, err := s.known(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*requestTimeout)
+	defer cancel()
+	return translate("purge", s.want.Name, d.handle.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(below)))
+}
+
+// shortRead is the longest gap that is cheaper to fetch entry by entry than to
+// make a consumer for. It also works while a cluster cannot make consumers.
+const shortRead = 256
+
+// read passes fn every entry in (after, through], in order, in batches of at
+// most 1,000. through must not lie past the stream's end.
+func (s *stream) read(ctx context.Context, after, through uint64, fn func([]Entry) error) error {
+	if through > after+shortRead {
+		return s.readLong(ctx, after, through, fn)
+	}
+	var entries []Entry
+	for after < through {
+		e, err := s.next(ctx, ">", after)
+		if err != nil {
+			return err
+		}
+		if e.Seq == 0 {
+			if err := s.checkDrained(ctx, through); err != nil {
+				return err
+			}
+			break
+		}
+		if after = e.Seq; after <= through {
+			entries = append(entries, e)
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return fn(entries)
+}
+
+func (s *stream) readLong(ctx context.Context, after, through uint64, fn func([]Entry) error) error {
+	if s.want.MaxAge != 0 && s.checkDrained(ctx, through) == nil {
+		return nil
+	}
+	tail, err := s.tail(ctx, after)
+	if err != nil {
+		return err
+	}
+	defer tail.Close()
+	for after < through {
+		entries, err := tail.Next(ctx, 1000, 0)
+		if err != nil {
+			return err
+		}
+		after = entries[len(entries)-1].Seq
+		for len(entries) > 0 && entries[len(entries)-1].Seq > through {
+			entries = entries[:len(entries)-1]
+		}
+		if len(entries) > 0 {
+			if err := fn(entries); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkDrained accepts that nothing is left to read only if everything through
+// a sequence has aged out. Otherwise the server that said so is behind.
+func (s *stream) checkDrained(ctx context.Context, through uint64) error {
+	d, err := s.describe(ctx)
+	if err != nil {
+		return err
+	}
+	if d.info.State.FirstSeq <= through {
+		return fmt.Errorf("read %s: the server that answered has not reached sequence %d", s.want.Name, through)
+	}
+	return nil
+}

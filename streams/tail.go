@@ -1,0 +1,150 @@
+package streams
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// tailEntries and tailBytes bound what a tail holds ahead of its reader.
+	tailEntries = 2048
+	tailBytes   = 4 << 20
+	// tailPatience is how long a tail waits in silence before it asks whether
+	// there is something that it should have been given.
+	tailPatience = 2 * time.Second
+)
+
+// Tail delivers a stream's entries in order with none left out. It fails
+// rather than repair itself, because only its reader knows where it is safe to
+// start again. One goroutine may use it.
+type Tail struct {
+	stream  *stream
+	entries chan Entry
+	last    uint64
+	stop    func()
+
+	failOnce sync.Once
+	failed   chan struct{}
+	err      error
+}
+
+func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
+	if _, err := s.known(ctx); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := s.js.CreateConsumer(ctx, s.want.Name, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
+	})
+	if err != nil {
+		return nil, translate("follow", s.want.Name, err)
+	}
+	room := tailEntries
+	if s.want.Name == clicksStream {
+		room = 16 // Its entries are hundreds of times larger.
+	}
+	t := &Tail{stream: s, entries: make(chan Entry, room), last: after, failed: make(chan struct{})}
+	var delivered uint64
+	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
+		meta, err := msg.Metadata()
+		if delivered++; err != nil || meta.Sequence.Consumer != delivered {
+			t.fail(fmt.Errorf("follow %s: a delivery was lost", s.want.Name))
+		}
+		select {
+		case <-t.failed:
+			return
+		default:
+		}
+		select {
+		case t.entries <- Entry{Seq: meta.Sequence.Stream, Data: msg.Data(), Time: meta.Timestamp, subject: msg.Subject()}:
+		case <-t.failed:
+		}
+	}, jetstream.PullMaxBytes(tailBytes), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second),
+		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { t.fail(translate("follow", s.want.Name, err)) }))
+	if err != nil {
+		return nil, translate("follow", s.want.Name, err)
+	}
+	name := consumer.CachedInfo().Name
+	t.stop = func() {
+		consuming.Stop()
+		// No answer is awaited: a consumer that this misses expires by itself.
+		conn := s.js.Conn()
+		_ = conn.PublishRequest("$JS.API.CONSUMER.DELETE."+s.want.Name+"."+name, conn.NewInbox(), nil)
+	}
+	return t, nil
+}
+
+func (t *Tail) fail(err error) {
+	t.failOnce.Do(func() {
+		t.err = err
+		close(t.failed)
+	})
+}
+
+// Next waits for an entry, then goes on collecting until it has limit entries or
+// linger has passed and no more are at hand. An error ends the tail, unless it
+// is the context's.
+func (t *Tail) Next(ctx context.Context, limit int, linger time.Duration) ([]Entry, error) {
+	first, err := t.first(ctx)
+	if err != nil {
+		return nil, err
+	}
+	batch := append(make([]Entry, 0, min(limit, 1+len(t.entries))), first)
+	deadline := time.NewTimer(linger)
+	defer deadline.Stop()
+	for lingering := linger > 0; len(batch) < limit && (lingering || len(t.entries) > 0); {
+		select {
+		case e := <-t.entries:
+			batch = append(batch, e)
+		case <-deadline.C:
+			lingering = false
+		case <-ctx.Done():
+			lingering = false
+		}
+	}
+	t.last = batch[len(batch)-1].Seq
+	return batch, nil
+}
+
+// first also notices a tail that has stalled in silence, as one does on a
+// replica that is cut off: the stream has grown, and still nothing comes.
+func (t *Tail) first(ctx context.Context) (Entry, error) {
+	silence := time.NewTimer(tailPatience)
+	defer silence.Stop()
+	probeCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	grown := make(chan bool, 1)
+	for overdue := false; ; {
+		select {
+		case e := <-t.entries:
+			return e, nil
+		case <-t.failed:
+			return Entry{}, t.err
+		case <-ctx.Done():
+			return Entry{}, ctx.Err()
+		case overdue = <-grown:
+			silence.Reset(tailPatience)
+		case <-silence.C:
+			if overdue {
+				t.fail(fmt.Errorf("follow %s: nothing has come since sequence %d, though the stream has grown", t.stream.want.Name, t.last))
+				continue
+			}
+			go func(last uint64) {
+				d, err := t.stream.describe(probeCtx)
+				grown <- err == nil && d.info.State.Msgs > 0 && d.info.State.LastSeq > last
+			}(t.last)
+		}
+	}
+}
+
+// Close ends the tail.
+func (t *Tail) Close() {
+	t.fail(fmt.Errorf("follow %s: closed", t.stream.want.Name))
+	t.stop()
+}
