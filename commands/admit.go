@@ -1,0 +1,72 @@
+package commands
+
+import (
+	"context"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+)
+
+// admit applies a rule to the control state. Only a refusal pays for a fresh
+// look, so that a domain just added, or a host just unblocked, works at once.
+func (s *Service) admit(ctx context.Context, rule func(*control.State) error) error {
+	state, err := s.cfg.Control.Current(ctx)
+	if err != nil || rule(state) == nil {
+		return err
+	}
+	if state, err = s.cfg.Control.Fresh(ctx); err != nil {
+		return err
+	}
+	return rule(state)
+}
+
+// Domain turns a short domain's host, as a user wrote it, into the domain of a
+// link.Ref. An empty host means the default domain.
+func (s *Service) Domain(ctx context.Context, rawHost string) (string, error) {
+	if rawHost == "" {
+		return "", nil
+	}
+	host, err := link.ParseHost("domain", rawHost)
+	if err != nil || host == s.cfg.Site.Host() {
+		return "", err
+	}
+	if err := s.admit(ctx, func(state *control.State) error { return checkDomain(state, host) }); err != nil {
+		return "", err
+	}
+	return host, nil
+}
+
+func checkDomain(state *control.State, domain string) error {
+	if domain != "" && !state.HasDomain(domain) {
+		return problem.Invalidf("domain", "%s is not a short domain here; an admin can add it with `jetlink domains add %[1]s`", domain)
+	}
+	return nil
+}
+
+func (s *Service) checkDestination(state *control.State, destination string) error {
+	host := link.DestinationHost(destination)
+	if host == s.cfg.Site.Host() || state.HasDomain(host) {
+		return problem.Invalidf("longUrl", "%s is one of this service's own short domains", host)
+	}
+	if blocked := state.BlockOfHost([]byte(host)); blocked != "" {
+		return problem.Invalidf("longUrl", "links to %s are blocked here", blocked)
+	}
+	return nil
+}
+
+func (s *Service) checkSpec(state *control.State, spec link.Spec) error {
+	if spec.NameKind == link.NameRoot {
+		if _, err := link.RootNameKey(spec.Name, s.cfg.Reserved); err != nil {
+			return err
+		}
+	}
+	if err := checkDomain(state, spec.Domain); err != nil {
+		return err
+	}
+	// A link that comes in blocked leads nowhere, and its name must be kept.
+	if spec.LongURL == "" || spec.Import != nil && spec.Import.Status == link.Blocked {
+		return nil
+	}
+	return s.checkDestination(state, spec.LongURL)
+}

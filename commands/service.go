@@ -1,0 +1,105 @@
+// Package commands changes links: it loads a link's last event, decides, and
+// appends the outcome on condition that nothing came between. It checks the
+// caller's scopes and ownership, reads only the log, and never a read model.
+//
+// Every error that its methods return is a problem that a user may be shown. The
+// package serves Jetlink's own parts; other programs use the HTTP API.
+package commands
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/jetlink/jetlink/commands/internal/ids"
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// Config is what the commands need.
+type Config struct {
+	Store   *streams.Store
+	Control *control.View
+	Site    wire.Site
+	// Reserved lists the operator's own reserved words.
+	Reserved link.Reserved
+	// DefaultTTL is the lifetime of links that name none; zero means for ever.
+	DefaultTTL time.Duration
+	Now        func() time.Time
+	Metrics    prometheus.Registerer
+}
+
+// Service runs commands. It is safe for concurrent use.
+type Service struct {
+	cfg          Config
+	installation string
+	permutation  link.Permutation
+	ids          *ids.Allocator
+	conflicts    prometheus.Counter
+	events       *prometheus.CounterVec
+}
+
+// New returns a service. Creates need Run; the other commands do not.
+func New(cfg Config) (*Service, error) {
+	installation := cfg.Control.Installation()
+	permutation, err := link.NewPermutation(installation.PermutationKey)
+	if err != nil {
+		return nil, fmt.Errorf("read the installation's identity: %w", err)
+	}
+	s := &Service{
+		cfg: cfg, installation: installation.ID, permutation: permutation,
+		ids: ids.New(cfg.Store.IDs(), cfg.Now, cfg.Metrics),
+		conflicts: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "jetlink_append_conflicts_total", Help: "Conditional writes that lost to another and were decided again.",
+		}),
+		events: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "jetlink_events_appended_total", Help: "Link events that this process appended, by kind.",
+		}, []string{"kind"}),
+	}
+	cfg.Metrics.MustRegister(s.conflicts, s.events)
+	return s, nil
+}
+
+// Run keeps IDs in reserve until the context ends.
+func (s *Service) Run(ctx context.Context) error { return s.ids.Run(ctx) }
+
+// append stores a change as the event with the given ID.
+func (s *Service) append(ctx context.Context, id ulid.ULID, change link.Change, expected uint64) (uint64, error) {
+	data, err := s.cfg.Site.Encode(s.installation, id, change)
+	if err != nil {
+		return 0, err
+	}
+	ref := change.Link.Ref
+	seq, err := s.cfg.Store.ShardOf(ref).Append(ctx, ref, data, expected)
+	if err == nil {
+		s.events.WithLabelValues(string(change.Kind)).Inc()
+	}
+	return seq, err
+}
+
+// loaded is one of a link's events. A zero seq means that there was none.
+type loaded struct {
+	wire.Stored
+	seq uint64
+}
+
+// load returns a link's last event. On a cluster it may be stale.
+func (s *Service) load(ctx context.Context, ref link.Ref) (loaded, error) {
+	return decode(s.cfg.Store.ShardOf(ref).Load(ctx, ref))
+}
+
+func decode(e streams.Entry, err error) (loaded, error) {
+	if err != nil || e.Seq == 0 {
+		return loaded{}, err
+	}
+	stored, err := wire.Decode(e.Data)
+	if err != nil {
+		return loaded{}, fmt.Errorf("event %d: %w", e.Seq, err)
+	}
+	return loaded{Stored: stored, seq: e.Seq}, nil
+}

@@ -1,0 +1,84 @@
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/streams"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const changeTimeout = 10 * time.Second
+
+// change decides against the newest state and appends the outcome, if there is
+// one. It returns a state that holds the change. decide runs again after a
+// conflict or a time-out, and must then recognise its own earlier success.
+func (v *View) change(ctx context.Context, by link.Actor, decide func(*State) (*record, error)) (*State, error) {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
+	select {
+	case v.changing <- struct{}{}:
+		defer func() { <-v.changing }()
+	case <-ctx.Done():
+		return nil, problem.Unavailablef(ctx.Err(), "too many changes are waiting")
+	}
+	for attempt := 1; ; attempt++ {
+		state, err := v.attempt(ctx, by, decide)
+		if _, refused := errors.AsType[*problem.Error](err); err == nil || refused {
+			return state, err
+		}
+		passing := errors.Is(err, streams.ErrConflict) || errors.Is(err, streams.ErrTimeout)
+		if !passing || !retry.Sleep(ctx, retry.Backoff(attempt, 2*time.Millisecond, 200*time.Millisecond)) {
+			return nil, problem.Unavailablef(err, "the event store did not confirm the change, which may or may not have been made")
+		}
+	}
+}
+
+func (v *View) attempt(ctx context.Context, by link.Actor, decide func(*State) (*record, error)) (*State, error) {
+	state, err := v.catchUp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := decide(state)
+	if err != nil || r == nil {
+		return state, err
+	}
+	r.ID, r.Time, r.Actor = ulid.Make().String(), link.Instant(v.now()), event.Actor(by)
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, fmt.Errorf("encode a control event: %w", err)
+	}
+	seq, err := v.log.Append(ctx, data, state.lastEvent)
+	if err != nil {
+		return nil, err
+	}
+	// The append's condition proves that only barriers lie in between.
+	entries := []streams.Entry{{Seq: seq, Data: data}}
+	if err := v.apply(entries); err != nil {
+		return nil, err
+	}
+	return state.after(entries)
+}
+
+// Install gives a store whose control log is empty its identity and its
+// permutation key. On any other it does nothing.
+func Install(ctx context.Context, store *streams.Store, now func() time.Time) error {
+	installation := Installation{ID: ulid.Make().String(), PermutationKey: make([]byte, link.PermutationKeyBytes)}
+	_, _ = rand.Read(installation.PermutationKey) // It never fails.
+	_, err := newView(store, now).change(ctx, link.Actor{}, func(s *State) (*record, error) {
+		if s.Installation.ID != "" {
+			return nil, nil
+		}
+		return &record{Type: installed, Installation: &installation}, nil
+	})
+	return err
+}

@@ -1,0 +1,45 @@
+// Package control owns the installation's own state: its identity, API keys,
+// short domains, blocked hosts and webhooks. They are events in the control log,
+// which every process follows in memory under a lease. It knows no links.
+package control
+
+import (
+	"time"
+
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+type eventType string
+
+const (
+	installed      eventType = "installed"
+	keyCreated     eventType = "key.created"
+	keyRevoked     eventType = "key.revoked"
+	domainAdded    eventType = "domain.added"
+	hostBlocked    eventType = "host.blocked"
+	hostUnblocked  eventType = "host.unblocked"
+	webhookAdded   eventType = "webhook.added"
+	webhookRemoved eventType = "webhook.removed"
+)
+
+// record is a stored control event. Its JSON, and that of the types it holds, is
+// part of the stored format.
+type record struct {
+	ID    string      `json:"id"`
+	Type  eventType   `json:"type"`
+	Time  time.Time   `json:"time"`
+	Actor event.Actor `json:"actor"`
+	// Target is the key ID, host or webhook ID that the event is about.
+	Target       string        `json:"target,omitempty"`
+	Reason       string        `json:"reason,omitempty"`
+	Installation *Installation `json:"installation,omitempty"`
+	Key          *Key          `json:"key,omitempty"`
+	Webhook      *Webhook      `json:"webhook,omitempty"`
+}
+
+// Installation is fixed for life, and survives a restore.
+type Installation struct {
+	ID string `json:"id"`
+	// PermutationKey turns IDs into codes. It is secret.
+	PermutationKey []byte `json:"permutationKey"`
+}

@@ -1,0 +1,86 @@
+package control
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+)
+
+const maxBlockedHosts = 100_000
+
+// BlockedHost is a destination host that no link may lead to, nor to any of its
+// subdomains.
+type BlockedHost struct {
+	Host      string
+	Reason    string
+	BlockedAt time.Time
+	By        link.Actor
+}
+
+// BlockedHosts returns the blocked hosts by name.
+func (s *State) BlockedHosts() []BlockedHost { return sorted(s.hosts) }
+
+// BlockOf returns the blocked host that covers a stored destination, or "".
+func (s *State) BlockOf(destination string) string {
+	if len(s.hosts) == 0 {
+		return ""
+	}
+	return s.BlockOfHost([]byte(link.DestinationHost(destination)))
+}
+
+// BlockOfHost returns the blocked host that covers a canonical host, or "". It
+// does not allocate. No tail of an IPv4 address is itself a valid host, so an
+// address is covered only by its own block.
+func (s *State) BlockOfHost(host []byte) string {
+	for len(s.hosts) > 0 && len(host) > 0 {
+		if block, ok := s.hosts[string(host)]; ok {
+			return block.Host
+		}
+		_, host, _ = bytes.Cut(host, []byte("."))
+	}
+	return ""
+}
+
+// BlockHost blocks a host. Blocking a blocked host changes nothing.
+func (v *View) BlockHost(ctx context.Context, by link.Actor, rawHost, reason string) (BlockedHost, error) {
+	host, err := link.ParseHost("host", rawHost)
+	if err = cmp.Or(err, link.CheckReason("reason", reason)); err != nil {
+		return BlockedHost{}, err
+	}
+	state, err := v.change(ctx, by, func(s *State) (*record, error) {
+		if _, blocked := s.hosts[host]; blocked {
+			return nil, nil
+		}
+		if len(s.hosts) >= maxBlockedHosts {
+			return nil, problem.New(problem.Conflict, "the installation has reached its limit of %d blocked hosts", maxBlockedHosts)
+		}
+		return &record{Type: hostBlocked, Target: host, Reason: reason}, nil
+	})
+	if err != nil {
+		return BlockedHost{}, err
+	}
+	return state.hosts[host], nil
+}
+
+// UnblockHost lifts a host's own block, if it has one. It returns the host in
+// canonical form, and the parent whose block still covers it, if any.
+func (v *View) UnblockHost(ctx context.Context, by link.Actor, rawHost, reason string) (host, coveredBy string, err error) {
+	host, err = link.ParseHost("host", rawHost)
+	if err = cmp.Or(err, link.CheckReason("reason", reason)); err != nil {
+		return "", "", err
+	}
+	state, err := v.change(ctx, by, func(s *State) (*record, error) {
+		if _, blocked := s.hosts[host]; !blocked {
+			return nil, nil
+		}
+		return &record{Type: hostUnblocked, Target: host, Reason: reason}, nil
+	})
+	if err != nil {
+		return "", "", err
+	}
+	return host, state.BlockOfHost([]byte(host)), nil
+}

@@ -1,0 +1,210 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+)
+
+// Scope is something that a key may do.
+type Scope string
+
+// The scopes.
+const (
+	// ScopeCreate creates and edits the owner's links.
+	ScopeCreate Scope = "create"
+	// ScopeRead reads the owner's links, statistics and events.
+	ScopeRead Scope = "read"
+	// ScopeAdmin does everything.
+	ScopeAdmin Scope = "admin"
+)
+
+const (
+	// MinSecret is the least length of a secret that an operator chooses.
+	MinSecret = 32
+	maxKeys   = 100_000
+)
+
+// Key is an API key. Its secret is never stored.
+type Key struct {
+	ID     string  `json:"id"`
+	Owner  string  `json:"owner"`
+	Name   string  `json:"name,omitempty"`
+	Scopes []Scope `json:"scopes"`
+	// Hash is the secret's SHA-256. It is not for showing.
+	Hash      string    `json:"hash"`
+	CreatedAt time.Time `json:"createdAt"`
+	// ExpiresAt and RevokedAt are zero where they do not apply.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	RevokedAt time.Time `json:"-"`
+}
+
+// Actor returns the key as events name it.
+func (k Key) Actor() link.Actor { return link.Actor{Owner: k.Owner, KeyID: k.ID} }
+
+// Admin reports whether the key may do everything.
+func (k Key) Admin() bool { return slices.Contains(k.Scopes, ScopeAdmin) }
+
+// Sees reports whether an owner's links exist as far as this key can tell.
+func (k Key) Sees(owner string) bool { return k.Owner == owner || k.Admin() }
+
+// Require returns a Forbidden problem unless the key has a scope.
+func (k Key) Require(scope Scope) error {
+	if k.Admin() || slices.Contains(k.Scopes, scope) {
+		return nil
+	}
+	return problem.New(problem.Forbidden, "this API key lacks the %s scope", scope)
+}
+
+// Usable returns an Unauthenticated problem if the key is revoked or expired.
+func (k Key) Usable(now time.Time) error {
+	switch {
+	case !k.RevokedAt.IsZero():
+		return problem.New(problem.Unauthenticated, "the API key was revoked")
+	case !k.ExpiresAt.IsZero() && !now.Before(k.ExpiresAt):
+		return problem.New(problem.Unauthenticated, "the API key has expired")
+	}
+	return nil
+}
+
+// Keys returns every key, revoked ones too, oldest first.
+func (s *State) Keys() []Key { return sorted(s.keys) }
+
+// Key returns the key with an ID.
+func (s *State) Key(id string) (Key, bool) {
+	key, ok := s.keys[id]
+	return key, ok
+}
+
+// HadAdmin reports whether the store has ever had an admin key.
+func (s *State) HadAdmin() bool { return s.hadAdmin }
+
+// KeyOf returns the key that has a secret, usable or not.
+func (s *State) KeyOf(secret string) (Key, bool) { return s.Key(s.keyIDs[hashSecret(secret)]) }
+
+func hashSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// NewSecret returns the secret for a new key.
+func NewSecret() string { return "jl_" + strings.ToLower(rand.Text() + rand.Text())[:40] }
+
+// Authenticate returns the usable key that has a secret. It calls a secret
+// unknown only after a fresh look, so a new key works at once everywhere.
+func (v *View) Authenticate(ctx context.Context, secret string) (Key, error) {
+	state, err := v.Current(ctx)
+	if err != nil {
+		return Key{}, err
+	}
+	key, ok := state.KeyOf(secret)
+	if !ok {
+		if state, err = v.Fresh(ctx); err != nil {
+			return Key{}, err
+		}
+		if key, ok = state.KeyOf(secret); !ok {
+			return Key{}, problem.New(problem.Unauthenticated, "the API key is not known")
+		}
+	}
+	if err := key.Usable(v.now()); err != nil {
+		return Key{}, err
+	}
+	return key, nil
+}
+
+// KeyRequest describes a new key. Name and ExpiresAt are optional.
+type KeyRequest struct {
+	Owner     string
+	Name      string
+	Scopes    []Scope
+	ExpiresAt time.Time
+}
+
+func (r KeyRequest) key(secret string, now time.Time) (Key, error) {
+	if err := cmp.Or(link.CheckOwner(r.Owner), link.CheckLine("name", r.Name, link.MaxLabel)); err != nil {
+		return Key{}, err
+	}
+	if len(r.Scopes) == 0 {
+		return Key{}, problem.Invalidf("scopes", "needs at least one of create, read and admin")
+	}
+	for _, scope := range r.Scopes {
+		if scope != ScopeCreate && scope != ScopeRead && scope != ScopeAdmin {
+			return Key{}, problem.Invalidf("scopes", "%.40q is not one of create, read and admin", scope)
+		}
+	}
+	if !r.ExpiresAt.IsZero() && (!r.ExpiresAt.After(now) || r.ExpiresAt.UTC().Year() > 9999) {
+		return Key{}, problem.Invalidf("expiresAt", "must lie in the future, before the year 10000")
+	}
+	return Key{
+		ID: ulid.Make().String(), Owner: r.Owner, Name: r.Name, Scopes: slices.Compact(slices.Sorted(slices.Values(r.Scopes))),
+		Hash: hashSecret(secret), CreatedAt: link.Instant(now), ExpiresAt: link.Instant(r.ExpiresAt),
+	}, nil
+}
+
+// CreateKey makes a key and returns it with its secret.
+func (v *View) CreateKey(ctx context.Context, by link.Actor, request KeyRequest) (Key, string, error) {
+	secret := NewSecret()
+	key, err := request.key(secret, v.now())
+	if err != nil {
+		return Key{}, "", err
+	}
+	_, err = v.change(ctx, by, func(s *State) (*record, error) {
+		if _, stored := s.keys[key.ID]; stored {
+			return nil, nil
+		}
+		// An operator can always make an admin key.
+		if len(s.keys) >= maxKeys && by.KeyID != "" {
+			return nil, problem.New(problem.Conflict, "the installation has reached its limit of %d keys", maxKeys)
+		}
+		return &record{Type: keyCreated, Key: &key}, nil
+	})
+	if err != nil {
+		return Key{}, "", err
+	}
+	return key, secret, nil
+}
+
+// OfferFirstAdmin makes secret an admin key if the store never had one. It
+// reports whether the store knows that secret afterwards.
+func (v *View) OfferFirstAdmin(ctx context.Context, secret string) (bool, error) {
+	key, err := KeyRequest{Owner: "admin", Name: "first admin key", Scopes: []Scope{ScopeAdmin}}.key(secret, v.now())
+	if err != nil {
+		return false, err
+	}
+	state, err := v.change(ctx, link.Actor{}, func(s *State) (*record, error) {
+		if s.hadAdmin {
+			return nil, nil
+		}
+		return &record{Type: keyCreated, Key: &key}, nil
+	})
+	if err != nil {
+		return false, err
+	}
+	_, known := state.KeyOf(secret)
+	return known, nil
+}
+
+// RevokeKey ends a key. Revoking a revoked key changes nothing.
+func (v *View) RevokeKey(ctx context.Context, by link.Actor, id string) error {
+	_, err := v.change(ctx, by, func(s *State) (*record, error) {
+		key, ok := s.keys[id]
+		if !ok {
+			return nil, problem.New(problem.NotFound, "there is no key with that ID")
+		}
+		if !key.RevokedAt.IsZero() {
+			return nil, nil
+		}
+		return &record{Type: keyRevoked, Target: id}, nil
+	})
+	return err
+}

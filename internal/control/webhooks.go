@@ -1,0 +1,59 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const maxWebhooks = 100
+
+// Webhook is an endpoint that is sent link events.
+type Webhook struct {
+	ID  string `json:"id"`
+	URL string `json:"url"`
+	// Types is empty for every type.
+	Types     []event.Type `json:"types,omitempty"`
+	Secret    string       `json:"secret"`
+	CreatedAt time.Time    `json:"createdAt"`
+	// Store and After say where deliveries begin: in that store, after those
+	// sequences, one for each shard. They mean nothing in a restored store.
+	Store string   `json:"store"`
+	After []uint64 `json:"after"`
+}
+
+// Webhooks returns the webhooks by ID.
+func (s *State) Webhooks() []Webhook { return sorted(s.webhooks) }
+
+// AddWebhook stores a webhook that the caller has checked.
+func (v *View) AddWebhook(ctx context.Context, by link.Actor, hook Webhook) error {
+	_, err := v.change(ctx, by, func(s *State) (*record, error) {
+		if _, stored := s.webhooks[hook.ID]; stored {
+			return nil, nil
+		}
+		if len(s.webhooks) >= maxWebhooks {
+			return nil, problem.New(problem.Conflict, "the installation has reached its limit of %d webhooks", maxWebhooks)
+		}
+		return &record{Type: webhookAdded, Webhook: &hook}, nil
+	})
+	return err
+}
+
+// RemoveWebhook removes a webhook.
+func (v *View) RemoveWebhook(ctx context.Context, by link.Actor, id string) error {
+	seen := false
+	_, err := v.change(ctx, by, func(s *State) (*record, error) {
+		_, stored := s.webhooks[id]
+		switch seen = seen || stored; {
+		case stored:
+			return &record{Type: webhookRemoved, Target: id}, nil
+		case seen:
+			return nil, nil
+		}
+		return nil, problem.New(problem.NotFound, "there is no webhook with that ID")
+	})
+	return err
+}

@@ -1,0 +1,54 @@
+package lease
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// Position is the log sequence through which a copy is complete. It only grows.
+// The zero value is ready to use.
+type Position struct {
+	seq atomic.Uint64
+
+	mu    sync.Mutex
+	moved chan struct{}
+}
+
+// Load returns the position.
+func (p *Position) Load() uint64 { return p.seq.Load() }
+
+// Advance moves the position, unless it is already further.
+func (p *Position) Advance(seq uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if seq <= p.seq.Load() {
+		return
+	}
+	p.seq.Store(seq)
+	if p.moved != nil {
+		close(p.moved)
+		p.moved = nil
+	}
+}
+
+// Wait reports whether the position reached seq before the context ended.
+func (p *Position) Wait(ctx context.Context, seq uint64) bool {
+	for {
+		p.mu.Lock()
+		if p.seq.Load() >= seq {
+			p.mu.Unlock()
+			return true
+		}
+		if p.moved == nil {
+			p.moved = make(chan struct{})
+		}
+		moved := p.moved
+		p.mu.Unlock()
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return p.seq.Load() >= seq
+		}
+	}
+}
