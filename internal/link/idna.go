@@ -43,6 +43,7 @@ func unsureRune(host string) (rune, bool) {
 		capitalSharpS = '\u1e9e'     // "ss" before Unicode 15.1, and "ß" since.
 		ahomMedialRa  = '\U0001171e' // Changed its bidi class in Unicode 16.
 		nonJoiner     = '\u200c'
+		tatweel       = '\u0640'
 		viramaClass   = 9
 	)
 	var previous rune
@@ -54,7 +55,7 @@ func unsureRune(host string) (rune, bool) {
 			// The library lets any character follow it. Its real uses are after a
 			// virama, and before an Arabic or Persian letter that joins.
 			next, _ := utf8.DecodeRuneInString(host[i+utf8.RuneLen(r):])
-			joins := next >= '\u0622' && next <= '\u064a' || next >= '\u0679' && next <= '\u06d3'
+			joins := next >= '\u0622' && next <= '\u064a' && next != tatweel || next >= '\u0679' && next <= '\u06d3'
 			if !joins && norm.NFC.PropertiesString(string(previous)).CCC() != viramaClass {
 				return r, true
 			}
