@@ -1,0 +1,97 @@
+// Package pages renders what a visitor sees in place of a redirect: the error
+// pages and a link's preview. Resolver-only processes serve them too, so each
+// page is one self-contained document that loads nothing but the icon.
+package pages
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"net/http"
+)
+
+var (
+	//go:embed pages.html
+	layout string
+	//go:embed pages.css
+	style string
+	//go:embed favicon.svg
+	favicon string
+)
+
+// Pages is safe for concurrent use.
+type Pages struct {
+	templates *template.Template
+	failures  map[int][]byte
+	policy    string
+}
+
+// Link is what the preview page shows.
+type Link struct {
+	ShortURL    string
+	Destination string
+	// Host is the destination's host. It is shown on its own because a long
+	// URL can be written to hide it.
+	Host string
+	// ReportURL leads to the abuse form. If empty, the page offers none.
+	ReportURL string
+}
+
+type failure struct {
+	Status        int
+	Title, Advice string
+}
+
+// New prerenders the error pages.
+func New() *Pages {
+	digest := sha256.Sum256([]byte(style))
+	p := &Pages{
+		templates: template.Must(template.New("pages").Funcs(template.FuncMap{
+			"style": func() template.CSS { return template.CSS(style) }, //nolint:gosec // Embedded, not input.
+		}).Parse(layout)),
+		failures: map[int][]byte{},
+		policy: "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) +
+			"'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+	}
+	for _, f := range []failure{
+		{http.StatusForbidden, "This link is blocked", "The people who run this service have turned it off, so it leads nowhere."},
+		{http.StatusNotFound, "There is no such link", "Check the address for a missing or mistyped character. Capital letters matter."},
+		{http.StatusGone, "This link has expired", "It worked for a limited time. Ask whoever sent it for a new one."},
+		{http.StatusTooManyRequests, "Too many requests", "Your network has asked for many links that do not exist. Wait a moment and try again."},
+		{http.StatusServiceUnavailable, "This link is unavailable for now", "The service cannot look it up at the moment. Try again in a few seconds."},
+	} {
+		p.failures[f.Status] = render(p.templates, "failure", f)
+	}
+	return p
+}
+
+// Failure returns the page for an HTTP status. The pages for 403, 404, 410,
+// 429 and 503 are prerendered and shared, so the caller must not change them.
+func (p *Pages) Failure(status int) []byte {
+	if page, ok := p.failures[status]; ok {
+		return page
+	}
+	return render(p.templates, "failure", failure{status, http.StatusText(status), "The service could not answer this request."})
+}
+
+// Preview returns the page that shows where a link leads without going there.
+func (p *Pages) Preview(l Link) []byte { return render(p.templates, "preview", l) }
+
+// Policy returns the Content-Security-Policy to send with every page. It
+// allows the inline style sheet by its hash, and no script.
+func (p *Pages) Policy() string { return p.policy }
+
+// Favicon returns the service's icon.
+func Favicon() (contentType string, body []byte) { return "image/svg+xml", []byte(favicon) }
+
+func render[T failure | Link](t *template.Template, name string, data T) []byte {
+	var b bytes.Buffer
+	if err := t.ExecuteTemplate(&b, name, data); err != nil {
+		// The templates are embedded and only print strings: no input gets here.
+		panic(fmt.Errorf("render the %s page: %w", name, err))
+	}
+	return b.Bytes()
+}
