@@ -1,0 +1,117 @@
+// Package pgtest gives tests a real PostgreSQL: a throwaway one, started from
+// the installed binaries, or the one that JETLINK_TEST_POSTGRES names. Where
+// there is neither, tests are skipped, or fail if JETLINK_TEST_REQUIRE is 1.
+package pgtest
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const patience = 2 * time.Minute
+
+// Shared is one server for all the tests of a package, started when the first
+// needs it. Its zero value is ready; close it in TestMain.
+type Shared struct {
+	once   sync.Once
+	server *Server
+	err    error
+}
+
+// Database returns the connection string of a new, empty database.
+func (s *Shared) Database(t testing.TB) string {
+	t.Helper()
+	if external := os.Getenv("JETLINK_TEST_POSTGRES"); external != "" {
+		return createDatabase(t, external)
+	}
+	bin := requireBinaries(t, "or set JETLINK_TEST_POSTGRES to the connection string of a user who may create databases")
+	s.once.Do(func() { s.server, s.err = launch(bin) })
+	if s.err != nil {
+		t.Fatal(s.err)
+	}
+	return createDatabase(t, s.server.URL())
+}
+
+// Close stops the server, if one was started, and removes its files.
+func (s *Shared) Close() {
+	if s.server != nil {
+		s.server.remove()
+	}
+}
+
+// Database returns the connection string of a new, empty database, on a server
+// that lasts as long as the test. Tests that need many use Shared.
+func Database(t testing.TB) string {
+	t.Helper()
+	var s Shared
+	t.Cleanup(s.Close)
+	return s.Database(t)
+}
+
+// New starts a server that the test may stop and start. It needs the binaries:
+// the server that JETLINK_TEST_POSTGRES names is not ours to stop.
+func New(t testing.TB) *Server {
+	t.Helper()
+	server, err := launch(requireBinaries(t, "since this test stops and starts the server"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.remove)
+	return server
+}
+
+func requireBinaries(t testing.TB, advice string) string {
+	t.Helper()
+	bin, found := findBinaries()
+	if found {
+		return bin
+	}
+	message := "PostgreSQL is not installed: run `apt-get install postgresql` or `brew install postgresql`, " + advice
+	if os.Getenv("JETLINK_TEST_REQUIRE") == "1" {
+		t.Fatal(message)
+	}
+	t.Skip(message)
+	return ""
+}
+
+func createDatabase(t testing.TB, server string) string {
+	t.Helper()
+	name := "jetlink_test_" + strings.ToLower(rand.Text())
+	Exec(t, server, `CREATE DATABASE `+name+` TEMPLATE template0 ENCODING 'UTF8'`)
+	t.Cleanup(func() { Exec(t, server, `DROP DATABASE `+name+` WITH (FORCE)`) })
+	if u, err := url.Parse(server); err == nil && strings.HasPrefix(u.Scheme, "postgres") {
+		query := u.Query()
+		query.Del("dbname")
+		u.Path, u.RawQuery = "/"+name, query.Encode()
+		return u.String()
+	}
+	return server + " dbname=" + name
+}
+
+// Exec runs a statement on a connection of its own.
+func Exec(t testing.TB, connString, statement string) {
+	t.Helper()
+	if err := execute(connString, statement); err != nil {
+		t.Fatalf("%s: %v", statement, err)
+	}
+}
+
+func execute(connString, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, connString)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement)
+	return err
+}

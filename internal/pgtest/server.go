@@ -1,0 +1,170 @@
+package pgtest
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Server is a throwaway PostgreSQL on a free loopback port. It does not sync
+// its files, so it survives Stop and Kill but not a crash of the machine.
+type Server struct {
+	bin, dir, password string
+	port               int
+	attributes         *syscall.SysProcAttr
+
+	process *os.Process
+	exited  chan struct{}
+}
+
+func findBinaries() (string, bool) {
+	var candidates []string
+	for _, pattern := range []string{"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin"} {
+		found, _ := filepath.Glob(filepath.Join(pattern, "initdb")) // the patterns are well-formed
+		candidates = append(candidates, found...)
+	}
+	if onPath, err := exec.LookPath("initdb"); err == nil {
+		if onPath, err = filepath.EvalSymlinks(onPath); err == nil {
+			candidates = append(candidates, onPath)
+		}
+	}
+	if len(candidates) == 0 {
+		return "", false
+	}
+	return filepath.Dir(candidates[len(candidates)-1]), true
+}
+
+func launch(bin string) (*Server, error) {
+	// Not t.TempDir, whose parent an unprivileged user cannot enter.
+	dir, err := os.MkdirTemp("", "jetlink-postgres-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{bin: bin, dir: dir, password: rand.Text()}
+	if err := s.initialize(); err != nil {
+		s.remove()
+		return nil, fmt.Errorf("start PostgreSQL from %s: %w", bin, err)
+	}
+	return s, nil
+}
+
+func (s *Server) initialize() error {
+	passwordFile := filepath.Join(s.dir, "password")
+	err := os.WriteFile(passwordFile, []byte(s.password), 0o600)
+	if err != nil {
+		return err
+	}
+	if s.attributes, err = unprivileged(s.dir, passwordFile); err != nil {
+		return err
+	}
+	initdb := s.command("initdb", "-D", "data", "-U", "jetlink", "-A", "password", "--pwfile", passwordFile, "-E", "UTF8", "--no-locale", "--no-sync")
+	if output, err := initdb.CombinedOutput(); err != nil {
+		return fmt.Errorf("initdb: %w\n%s", err, output)
+	}
+	// Another process can take the port between its choice and its use.
+	for range 3 {
+		if s.port, err = freePort(); err != nil {
+			return err
+		}
+		if err = s.start(); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func freePort() (int, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return 0, err
+	}
+	address, _ := listener.Addr().(*net.TCPAddr)
+	return address.Port, listener.Close()
+}
+
+func (s *Server) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(s.bin, name), args...) //nolint:noctx // the server ends it by a signal
+	cmd.Dir, cmd.SysProcAttr = s.dir, s.attributes
+	return cmd
+}
+
+// URL returns the connection string, which stays the same across restarts.
+func (s *Server) URL() string {
+	return fmt.Sprintf("postgres://jetlink:%s@127.0.0.1:%d/postgres?sslmode=disable", s.password, s.port)
+}
+
+// Start starts a stopped server, and waits until it answers.
+func (s *Server) Start(t testing.TB) {
+	t.Helper()
+	var err error
+	// The processes of a killed server take a moment to let go of its memory.
+	for deadline := time.Now().Add(patience / 4); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if err = s.start(); err == nil {
+			return
+		}
+	}
+	t.Fatal(err)
+}
+
+func (s *Server) start() error {
+	if s.process != nil {
+		return nil
+	}
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1",
+		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300")
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	s.process, s.exited = cmd.Process, exited
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait() // the log says why it ended
+	}()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		if err = execute(s.URL(), "SELECT 1"); err == nil {
+			return nil
+		}
+		select {
+		case <-exited:
+			deadline = time.Now()
+		case <-time.After(25 * time.Millisecond):
+		}
+	}
+	s.Kill()
+	output, readErr := os.ReadFile(log.Name())
+	return fmt.Errorf("PostgreSQL did not start: %w\n%s", errors.Join(err, readErr), output)
+}
+
+// Stop shuts the server down cleanly, ending its sessions.
+func (s *Server) Stop() { s.end(syscall.SIGINT) }
+
+// Kill ends the server at once, so that the next start is a crash recovery.
+func (s *Server) Kill() { s.end(syscall.SIGQUIT) }
+
+func (s *Server) end(signal syscall.Signal) {
+	if s.process != nil {
+		_ = s.process.Signal(signal) // it may have ended already
+		<-s.exited
+		s.process = nil
+	}
+}
+
+func (s *Server) remove() {
+	s.Kill()
+	_ = os.RemoveAll(s.dir) // a leftover folder fails no test
+}

@@ -1,0 +1,112 @@
+package sqlstore
+
+import (
+	"database/sql"
+	"encoding/json"
+	"strings"
+)
+
+// column holds one column of the rows of a bulk insert.
+type column interface {
+	// array returns PostgreSQL's type for the values, and the values.
+	array() (string, any)
+	at(row int) any
+	rows() int
+}
+
+type (
+	integers []int64
+	texts    []string
+	blobs    [][]byte
+)
+
+func (c integers) array() (string, any) { return "bigint[]", []int64(c) }
+func (c integers) at(row int) any       { return c[row] }
+func (c integers) rows() int            { return len(c) }
+func (c texts) array() (string, any)    { return "text[]", []string(c) }
+func (c texts) at(row int) any          { return c[row] }
+func (c texts) rows() int               { return len(c) }
+func (c blobs) array() (string, any)    { return "bytea[]", [][]byte(c) }
+func (c blobs) at(row int) any          { return c[row] }
+func (c blobs) rows() int               { return len(c) }
+
+// sqliteParameters is how many parameters a bulk statement has on SQLite. The
+// driver's binding is quadratic in it, and each statement has a cost of its own.
+const sqliteParameters = 128
+
+// insert writes rows to "table (columns)". onConflict may be empty.
+func (t *tx) insert(into, onConflict string, columns ...column) error {
+	total := columns[0].rows()
+	if total == 0 {
+		return nil
+	}
+	if t.postgres {
+		marks, args := make([]string, len(columns)), make([]any, len(columns))
+		for i, c := range columns {
+			marks[i], args[i] = c.array()
+		}
+		return t.exec(`INSERT INTO `+into+` SELECT * FROM unnest(?::`+strings.Join(marks, ", ?::")+`) `+onConflict, args...)
+	}
+	size := sqliteParameters / len(columns)
+	whole := total - total%size
+	if err := t.insertValues(into, onConflict, columns, 0, whole, size); err != nil {
+		return err
+	}
+	return t.insertValues(into, onConflict, columns, whole, total, total-whole)
+}
+
+// insertValues writes the rows from first to end, size at a time.
+func (t *tx) insertValues(into, onConflict string, columns []column, first, end, size int) error {
+	if first == end {
+		return nil
+	}
+	tuple := "(?" + strings.Repeat(",?", len(columns)-1) + ")"
+	// Any failure rolls the transaction back, so OR FAIL may spare SQLite the
+	// journal that it would keep to undo a single statement.
+	statement, err := t.sql.PrepareContext(t.ctx, `INSERT OR FAIL INTO `+into+` VALUES `+tuple+strings.Repeat(","+tuple, size-1)+` `+onConflict)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	args := make([]any, 0, size*len(columns))
+	for ; first < end; first += size {
+		args = args[:0]
+		for row := first; row < first+size; row++ {
+			for _, c := range columns {
+				args = append(args, c.at(row))
+			}
+		}
+		// A context that can end costs a goroutine for every statement. The
+		// transaction still ends with its own.
+		if _, err := statement.Exec(args...); err != nil { //nolint:noctx // see above
+			return err
+		}
+	}
+	return nil
+}
+
+// among returns a condition that a column has one of the values, and its one
+// parameter.
+func among[T int64 | string](t *tx, name string, values []T) (string, any) {
+	if t.postgres {
+		return name + ` = ANY(?)`, values
+	}
+	list, _ := json.Marshal(values) // numbers and strings always encode
+	return name + ` IN (SELECT value FROM json_each(?))`, string(list)
+}
+
+// eachByID calls f on the rows of "SELECT ... FROM table" that have the given IDs.
+func (t *tx) eachByID(query, idColumn string, ids []int64, f func(*sql.Rows) error) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	condition, list := among(t, idColumn, ids)
+	return t.each(query+` WHERE `+condition, []any{list}, f)
+}
+
+func flag(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,113 @@
+package sqlstore
+
+import (
+	"database/sql"
+	"slices"
+)
+
+const (
+	// maxRecentBytes is the size at which a link's recent tally is moved to its
+	// days. The totals stay a small, dense table that is cheap to rewrite; the
+	// days are scattered over the whole history, and are written seldom.
+	maxRecentBytes = 400
+	linksPerChunk  = 2048
+)
+
+// linkDay identifies a row of the days table.
+type linkDay struct{ link, day int64 }
+
+// addToLinks adds visits to links, whose IDs are distinct and sorted. It calls
+// add for each in turn, with the tally to add to; add returns the new clicks.
+// The caller holds the model's lock, so nothing changes between read and write.
+func (t *tx) addToLinks(tables clickTables, ids []int64, add func(id int64, to *tally) int64) error {
+	var recent tally
+	var buffer []byte
+	for ids := range slices.Chunk(ids, linksPerChunk) {
+		clicks, stored := make(integers, len(ids)), make([]string, len(ids))
+		var id, total int64
+		var value sql.RawBytes
+		err := t.eachByID(`SELECT link_id, clicks, recent FROM `+tables.totals, "link_id", ids, func(rows *sql.Rows) error {
+			err := rows.Scan(&id, &total, &value)
+			if i, found := slices.BinarySearch(ids, id); found {
+				clicks[i], stored[i] = total, string(value)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		encoded, moved := make(blobs, len(ids)), map[linkDay]*tally{}
+		buffer = buffer[:0]
+		for i, id := range ids {
+			// A damaged tally starts afresh, since it must not stop every other
+			// link's count. A rebuild brings back what the stream still holds.
+			_ = recent.decode(stored[i])
+			clicks[i] += add(id, &recent)
+			start := len(buffer)
+			if buffer = recent.appendTo(buffer); len(buffer)-start > maxRecentBytes || len(recent.hosts) > MaxReferrersPerDay {
+				buffer = recent.splitOff(id, moved).appendTo(buffer[:start])
+			}
+			encoded[i] = buffer[start:]
+		}
+		err = t.insert(tables.totals+` (link_id, clicks, recent)`, `ON CONFLICT (link_id) DO UPDATE SET clicks = excluded.clicks, recent = excluded.recent`,
+			integers(ids), clicks, encoded)
+		if err != nil {
+			return err
+		}
+		if err := t.addToDays(tables, moved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// splitOff puts all but the latest quarter into days, and returns the rest.
+func (t *tally) splitOff(id int64, days map[linkDay]*tally) *tally {
+	last := len(t.quarters) - 1
+	for i := range t.quarters[:last] {
+		key := linkDay{id, t.quarters[i].index() / quartersPerDay}
+		if days[key] == nil {
+			days[key] = &tally{}
+		}
+		days[key].addQuarter(t, &t.quarters[i])
+	}
+	rest := &tally{}
+	rest.addQuarter(t, &t.quarters[last])
+	rest.trim()
+	return rest
+}
+
+func (t *tx) addToDays(tables clickTables, additions map[linkDay]*tally) error {
+	byDay := map[int64][]int64{}
+	for key := range additions {
+		byDay[key.day] = append(byDay[key.day], key.link)
+	}
+	var links, days integers
+	var encoded blobs
+	var sum tally
+	for day, ids := range byDay {
+		slices.Sort(ids)
+		stored := map[int64]string{}
+		condition, list := among(t, "link_id", ids)
+		err := t.each(`SELECT link_id, tally FROM `+tables.days+` WHERE day = ? AND `+condition, []any{day, list}, func(rows *sql.Rows) error {
+			var id int64
+			var value sql.RawBytes
+			err := rows.Scan(&id, &value)
+			stored[id] = string(value)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			_ = sum.decode(stored[id]) // as in addToLinks
+			addition := additions[linkDay{id, day}]
+			for i := range addition.quarters {
+				sum.addQuarter(addition, &addition.quarters[i])
+			}
+			sum.trim()
+			links, days, encoded = append(links, id), append(days, day), append(encoded, sum.appendTo(nil))
+		}
+	}
+	return t.insert(tables.days+` (link_id, day, tally)`, `ON CONFLICT (link_id, day) DO UPDATE SET tally = excluded.tally`, links, days, encoded)
+}
