@@ -1,0 +1,98 @@
+// Package qrtest reads QR codes back for tests, with a decoder that shares no
+// code with the encoder.
+package qrtest
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/png"
+	"strings"
+	"testing"
+
+	"github.com/makiuchi-d/gozxing"
+	"github.com/makiuchi-d/gozxing/qrcode"
+)
+
+// scale is the pixels to a module when a drawing is turned into an image.
+const scale = 4
+
+// PNG returns the text in a PNG image, and the image's bounds.
+func PNG(t testing.TB, data []byte) (string, image.Rectangle) {
+	t.Helper()
+	img, err := png.Decode(bytes.NewReader(data))
+	if err != nil {
+		t.Fatalf("not a PNG: %v", err)
+	}
+	return scan(t, img), img.Bounds()
+}
+
+// SVG returns the text in an SVG image whose path is made of rectangles.
+func SVG(t testing.TB, data []byte) string {
+	t.Helper()
+	var doc struct {
+		ViewBox string `xml:"viewBox,attr"`
+		Path    struct {
+			D string `xml:"d,attr"`
+		} `xml:"path"`
+	}
+	if err := xml.Unmarshal(data, &doc); err != nil {
+		t.Fatalf("not XML: %v", err)
+	}
+	var width, height int
+	if _, err := fmt.Sscanf(doc.ViewBox, "0 0 %d %d", &width, &height); err != nil {
+		t.Fatalf("viewBox %q: %v", doc.ViewBox, err)
+	}
+	img := blank(width, height)
+	for shape := range strings.SplitSeq(strings.TrimSuffix(doc.Path.D, "z"), "z") {
+		var x, y, w, h, back int
+		if _, err := fmt.Sscanf(shape, "M%d %dh%dv%dh%d", &x, &y, &w, &h, &back); err != nil || back != -w {
+			t.Fatalf("%q is no rectangle", shape)
+		}
+		fill(img, x, y, w, h)
+	}
+	return scan(t, img)
+}
+
+// Text returns the text in a drawing of half blocks.
+func Text(t testing.TB, drawing string) string {
+	t.Helper()
+	lines := strings.Split(drawing, "\n")
+	img := blank(2*len(lines), 2*len(lines))
+	for y, line := range lines {
+		for x, r := range []rune(line) {
+			if r == '█' || r == '▀' {
+				fill(img, x, 2*y, 1, 1)
+			}
+			if r == '█' || r == '▄' {
+				fill(img, x, 2*y+1, 1, 1)
+			}
+		}
+	}
+	return scan(t, img)
+}
+
+func blank(width, height int) *image.Gray {
+	img := image.NewGray(image.Rect(0, 0, width*scale, height*scale))
+	draw.Draw(img, img.Bounds(), image.White, image.Point{}, draw.Src)
+	return img
+}
+
+func fill(img *image.Gray, x, y, w, h int) {
+	draw.Draw(img, image.Rect(x*scale, y*scale, (x+w)*scale, (y+h)*scale), image.Black, image.Point{}, draw.Src)
+}
+
+func scan(t testing.TB, img image.Image) string {
+	t.Helper()
+	bitmap, err := gozxing.NewBinaryBitmapFromImage(img)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := qrcode.NewQRCodeReader().Decode(bitmap, nil)
+	if err != nil {
+		t.Fatalf("the QR code does not scan: %v", err)
+	}
+	return result.GetText()
+}
