@@ -91,23 +91,37 @@ func (r Record) Status(now int64) link.Status {
 	return link.StatusOf(r.Blocked, len(r.Destination) == 0, r.ExpiresAt != 0 && now >= r.ExpiresAt)
 }
 
+// UnreadableError reports an event that this release cannot read.
+type UnreadableError struct {
+	// Index is the event's place among the entries, and Seq its place in the log.
+	Index int
+	Seq   uint64
+	Err   error
+}
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("event %d cannot be read: %v", e.Seq, e.Err)
+}
+
+func (e *UnreadableError) Unwrap() error { return e.Err }
+
 // Project returns the records that follow from some entries of the log, the last
-// one for each link. An event that cannot be read is an error, never passed
-// over: it could be a block.
+// one for each link. An event that cannot be read is never passed over, for it
+// could be a block: the records before it come with an UnreadableError.
 func Project(entries []streams.Entry) ([]streams.Record, error) {
 	records := make([]streams.Record, 0, len(entries))
 	index := make(map[link.Ref]int, len(entries))
-	for _, e := range entries {
+	for i, e := range entries {
 		if len(e.Data) == 0 {
 			continue
 		}
 		stored, err := wire.Decode(e.Data)
 		if err != nil {
-			return nil, fmt.Errorf("event %d cannot be read: %w", e.Seq, err)
+			return records, &UnreadableError{Index: i, Seq: e.Seq, Err: err}
 		}
 		r := streams.Record{Ref: stored.Link.Ref, Value: Encode(stored.Link)}
-		if i, seen := index[r.Ref]; seen {
-			records[i] = r
+		if at, seen := index[r.Ref]; seen {
+			records[at] = r
 		} else {
 			index[r.Ref], records = len(records), append(records, r)
 		}

@@ -1,0 +1,72 @@
+package resolver
+
+import (
+	"sync"
+
+	"github.com/VictoriaMetrics/fastcache"
+
+	"github.com/jetlink/jetlink/internal/lease"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// localCopy is one shard's records: a disk index behind the memory cache.
+type localCopy struct {
+	index *index
+	cache *fastcache.Cache
+	// position moves only after disk and cache are both updated.
+	position lease.Position
+	// applying makes an apply and its evictions one step for other applies, which
+	// could otherwise move the position past a record that is still cached.
+	applying sync.Mutex
+	// fills is held for reading from a disk read until the value is cached. An
+	// eviction waits for those, so a fill never outlives a newer apply.
+	fills sync.RWMutex
+}
+
+func newLocalCopy(index *index, cache *fastcache.Cache) *localCopy {
+	c := &localCopy{index: index, cache: cache}
+	c.position.Advance(index.place.Position)
+	return c
+}
+
+// get appends a link's record to dst.
+func (c *localCopy) get(dst, name []byte) (value []byte, found bool, err error) {
+	if value, found = c.cache.HasGet(dst, name); found {
+		return value, true, nil
+	}
+	c.fills.RLock()
+	defer c.fills.RUnlock()
+	if value, found, err = c.index.get(dst, name); found {
+		c.cache.Set(name, value)
+	}
+	return value, found, err
+}
+
+// apply stores the records that are newer than the copy's, and the place that
+// they bring it to.
+func (c *localCopy) apply(records []streams.Record, reached place) error {
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	replaced, err := c.index.put(records, reached)
+	if len(replaced) > 0 {
+		c.fills.Lock()
+		for _, name := range replaced {
+			c.cache.Del(name)
+		}
+		c.fills.Unlock()
+	}
+	if err == nil {
+		c.position.Advance(reached.Position)
+	}
+	return err
+}
+
+// watched returns where a watch of a bucket may resume.
+func (c *localCopy) watched(generation string) streams.Checkpoint {
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	if c.index.place.Generation != generation {
+		return streams.Checkpoint{}
+	}
+	return streams.Checkpoint{Revision: c.index.place.Revision}
+}

@@ -1,0 +1,177 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/lease"
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	// requestGrace is how long a round with requests behind it waits for the
+	// watch before it reads the log.
+	requestGrace = 150 * time.Millisecond
+	// backlog is a gap that an empty or long-stopped copy fills from the bucket,
+	// which is smaller and cheaper to read than the log.
+	backlog = 20_000
+	// watchBatch bounds the records in one write of the copy.
+	watchBatch = 4096
+	// bucketPoll is how often the follower looks for a rebuilt bucket.
+	bucketPoll = time.Second
+)
+
+var errSwitched = errors.New("another bucket is now the live one")
+
+// follower keeps one shard's copy complete, and its lease alive.
+type follower struct {
+	store   *streams.Store
+	shard   *streams.Shard
+	copy    *localCopy
+	lease   *lease.Keeper
+	budget  time.Duration
+	logger  *slog.Logger
+	metrics *metrics
+
+	// watchPosition is the last checkpoint that the watch delivered.
+	watchPosition atomic.Uint64
+	// watchBatches counts the watch's deliveries, which shows that it is alive.
+	watchBatches atomic.Uint64
+	// readThrough is the last head that had to be read from the log. Until the
+	// watch passes it, waiting for the watch is time lost.
+	readThrough uint64
+}
+
+func newFollower(cfg Config, shard *streams.Shard, local *localCopy, m *metrics) *follower {
+	f := &follower{store: cfg.Store, shard: shard, copy: local, budget: cfg.Budget, logger: cfg.Logger.With("shard", shard.Index()), metrics: m}
+	f.lease = lease.New(lease.Config{
+		Name: "shard-" + strconv.Itoa(shard.Index()), Budget: cfg.Budget, Head: shard.Head, Position: &local.position, Reach: f.reach,
+		Logger: cfg.Logger, Metrics: cfg.Metrics,
+	})
+	return f
+}
+
+func (f *follower) run(ctx context.Context) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { retry.Forever(ctx, f.logger, "watching the links projection", f.watch) })
+	return f.lease.Run(ctx)
+}
+
+// watch follows the live bucket until it fails or another replaces it.
+func (f *follower) watch(ctx context.Context) error {
+	bucket, _, err := f.store.LiveBucket(ctx, f.shard)
+	if err != nil {
+		return err
+	}
+	if bucket == nil { // No projector has run yet; the log serves meanwhile.
+		retry.Sleep(ctx, bucketPoll/10)
+		return nil
+	}
+	watch, err := bucket.Watch(ctx, f.copy.watched(bucket.Generation()))
+	if err != nil {
+		return err
+	}
+	defer watch.Close()
+
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	polling.Go(func() {
+		for retry.Sleep(ctx, bucketPoll) {
+			if f.superseded(ctx, bucket) {
+				cancel(errSwitched)
+			}
+		}
+	})
+	for {
+		records, checkpoint, err := watch.Next(ctx, watchBatch)
+		if err != nil {
+			if errors.Is(context.Cause(ctx), errSwitched) || f.superseded(ctx, bucket) {
+				return nil
+			}
+			return err
+		}
+		var reached place
+		if checkpoint.Revision != 0 {
+			reached = place{Position: checkpoint.Position, Generation: bucket.Generation(), Revision: checkpoint.Revision}
+		}
+		if err := f.copy.apply(records, reached); err != nil {
+			return err
+		}
+		f.metrics.fromWatch.Add(float64(len(records)))
+		f.watchBatches.Add(1)
+		if checkpoint.Revision != 0 {
+			f.watchPosition.Store(checkpoint.Position)
+		}
+	}
+}
+
+func (f *follower) superseded(ctx context.Context, bucket *streams.Bucket) bool {
+	live, _, err := f.store.LiveBucket(ctx, f.shard)
+	return err == nil && live != nil && live.Generation() != bucket.Generation()
+}
+
+// reach brings the copy to a head: by the watch if that comes soon, and
+// otherwise by reading the gap from the log.
+func (f *follower) reach(ctx context.Context, head uint64) error {
+	if f.awaitBacklog(ctx, head) || f.watchPosition.Load() >= f.readThrough && f.awaitWatch(ctx, head) {
+		return nil
+	}
+	f.readThrough = head
+	f.metrics.fallbacks.Inc()
+	err := f.shard.Read(ctx, f.copy.position.Load(), head, func(entries []streams.Entry) error {
+		records, err := record.Project(entries)
+		if err != nil {
+			return err
+		}
+		f.metrics.fromLog.Add(float64(len(records)))
+		return f.copy.apply(records, place{Position: entries[len(entries)-1].Seq})
+	})
+	if err != nil {
+		return err
+	}
+	return f.copy.apply(nil, place{Position: head})
+}
+
+// awaitBacklog leaves a long gap to the watch for as long as that is making
+// progress and there is no lease to lose by waiting.
+func (f *follower) awaitBacklog(ctx context.Context, head uint64) bool {
+	for ctx.Err() == nil && head > f.copy.position.Load()+backlog && f.lease.Remaining(time.Now()) == 0 {
+		batches := f.watchBatches.Load()
+		if f.await(ctx, head, 3*time.Second) {
+			return true
+		}
+		if f.watchBatches.Load() == batches {
+			break
+		}
+	}
+	return false
+}
+
+// awaitWatch is more patient with a busy projector while no request is waiting.
+func (f *follower) awaitWatch(ctx context.Context, head uint64) bool {
+	patience := min(f.budget/12, time.Second)
+	for began := time.Now(); ; {
+		if f.await(ctx, head, min(requestGrace, patience)) {
+			return true
+		}
+		if ctx.Err() != nil || f.lease.Waiters() > 0 || f.lease.Remaining(time.Now()) == 0 || time.Since(began)+requestGrace > patience {
+			return false
+		}
+	}
+}
+
+func (f *follower) await(ctx context.Context, head uint64, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return f.copy.position.Wait(ctx, head)
+}

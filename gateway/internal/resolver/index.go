@@ -1,0 +1,201 @@
+package resolver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	linksBucket = "links"
+	metaBucket  = "meta"
+	placeKey    = "place"
+
+	// idleWrite is how often a place that came with no records is written.
+	idleWrite = time.Minute
+	scanPage  = 1000
+)
+
+// place is how far an index has come. It is stored with the records.
+type place struct {
+	// Position is the log sequence through which the index is complete.
+	Position uint64 `json:"position"`
+	// Generation and Revision are the last checkpoint that a watch delivered.
+	Generation string `json:"generation"`
+	Revision   uint64 `json:"revision"`
+}
+
+// index keeps one shard's records on disk, without syncs. Reads may be
+// concurrent; calls of put may not.
+type index struct {
+	db      *bbolt.DB
+	seal    *seal
+	logger  *slog.Logger
+	place   place
+	written time.Time
+}
+
+func openIndex(path, storeID string, logger *slog.Logger) (*index, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	x := &index{seal: &seal{path: path + ".seal", storeID: storeID}, logger: logger}
+	if x.seal.trusted() {
+		err := x.open(path)
+		if err == nil {
+			return x, nil
+		}
+		logger.Warn("the local copy cannot be read, and is being rebuilt", "error", err)
+		if x.db != nil {
+			_ = x.db.Close() // The file is about to go.
+		}
+	}
+	if err := x.seal.remove(path); err != nil {
+		return nil, err
+	}
+	x.place = place{}
+	return x, x.open(path)
+}
+
+func (x *index) open(path string) (err error) {
+	defer x.contain(&err, debug.SetPanicOnFault(true))
+	if err := x.seal.open(); err != nil {
+		return err
+	}
+	x.db, err = bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout: time.Second, NoSync: true, NoGrowSync: true, NoStatistics: true, FreelistType: bbolt.FreelistMapType,
+	})
+	if err != nil {
+		return err
+	}
+	return x.db.Update(func(tx *bbolt.Tx) error {
+		if _, err := tx.CreateBucketIfNotExists([]byte(linksBucket)); err != nil {
+			return err
+		}
+		meta, err := tx.CreateBucketIfNotExists([]byte(metaBucket))
+		if err != nil || meta.Get([]byte(placeKey)) == nil {
+			return err
+		}
+		return json.Unmarshal(meta.Get([]byte(placeKey)), &x.place)
+	})
+}
+
+// contain turns the panic or memory fault that a damaged file causes into an
+// error, and sees to it that the next start does not trust the file.
+func (x *index) contain(err *error, panicOnFault bool) {
+	debug.SetPanicOnFault(panicOnFault)
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the local copy is damaged: %v", cause)
+		if x.seal.condemn() {
+			x.logger.Error("the local copy is damaged; restart this process to rebuild it", "cause", cause)
+		}
+	}
+}
+
+// get appends a link's record to dst.
+func (x *index) get(dst, name []byte) (value []byte, found bool, err error) {
+	defer x.contain(&err, debug.SetPanicOnFault(true))
+	tx, err := x.db.Begin(false)
+	if err != nil {
+		return dst, false, err
+	}
+	defer func() { _ = tx.Rollback() }() // It cannot fail on an open read.
+	stored := tx.Bucket([]byte(linksBucket)).Get(name)
+	return append(dst, stored...), stored != nil, nil
+}
+
+// put stores the records whose version is higher than the stored one, and
+// returns the names that had one.
+func (x *index) put(records []streams.Record, reached place) (replaced [][]byte, err error) {
+	defer x.contain(&err, debug.SetPanicOnFault(true))
+	next := x.place
+	if next.Position = max(next.Position, reached.Position); reached.Generation != "" {
+		next.Generation, next.Revision = reached.Generation, reached.Revision
+	}
+	if len(records) == 0 && time.Since(x.written) < idleWrite {
+		x.place = next // An older place on disk is still a true one.
+		return nil, nil
+	}
+	type named struct{ name, value []byte }
+	sorted := make([]named, len(records))
+	for i, r := range records {
+		sorted[i] = named{appendName(make([]byte, 0, len(r.Ref.Domain)+1+len(r.Ref.Key)), r.Ref), r.Value}
+	}
+	// bbolt splits a page only at commit, so unsorted inserts cost quadratic time.
+	slices.SortFunc(sorted, func(a, b named) int { return bytes.Compare(a.name, b.name) })
+	err = x.db.Update(func(tx *bbolt.Tx) error {
+		links := tx.Bucket([]byte(linksBucket))
+		for _, r := range sorted {
+			incoming, err := record.Decode(r.value)
+			if err != nil {
+				return fmt.Errorf("the record of %s: %w", refOfName(r.name), err)
+			}
+			if stored := links.Get(r.name); stored != nil {
+				if old, err := record.Decode(stored); err == nil && old.Version >= incoming.Version {
+					continue
+				}
+				replaced = append(replaced, r.name)
+			}
+			if err := links.Put(r.name, r.value); err != nil {
+				return err
+			}
+		}
+		encoded, err := json.Marshal(next)
+		if err != nil {
+			return err
+		}
+		return tx.Bucket([]byte(metaBucket)).Put([]byte(placeKey), encoded)
+	})
+	if err != nil {
+		return replaced, fmt.Errorf("write the local copy: %w", err)
+	}
+	x.place, x.written = next, time.Now()
+	return replaced, nil
+}
+
+// scan reads in pages, because a long read would hold up the file's growth.
+func (x *index) scan(fn func(streams.Record) error) error {
+	for from := []byte{}; ; {
+		page, err := x.page(from)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, r := range page {
+			if err := fn(r); err != nil {
+				return err
+			}
+		}
+		from = append(appendName(nil, page[len(page)-1].Ref), 0)
+	}
+}
+
+func (x *index) page(from []byte) (page []streams.Record, err error) {
+	defer x.contain(&err, debug.SetPanicOnFault(true))
+	err = x.db.View(func(tx *bbolt.Tx) error {
+		cursor := tx.Bucket([]byte(linksBucket)).Cursor()
+		for name, value := cursor.Seek(from); name != nil && len(page) < scanPage; name, value = cursor.Next() {
+			page = append(page, streams.Record{Ref: refOfName(name), Value: bytes.Clone(value)})
+		}
+		return nil
+	})
+	return page, err
+}
+
+func (x *index) close() error {
+	if err := errors.Join(x.db.Sync(), x.db.Close()); err != nil {
+		return fmt.Errorf("close the local copy: %w", err)
+	}
+	return x.seal.close()
+}

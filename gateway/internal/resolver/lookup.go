@@ -1,0 +1,149 @@
+package resolver
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/record"
+)
+
+// leaseWait is how long a request waits for a lease that has ended. It covers a
+// process that has just woken, and keeps an outage from piling up requests.
+const leaseWait = 250 * time.Millisecond
+
+// Resolve answers a request, given its Host header, its raw path and the time at
+// which it arrived. A link that the copy holds waits for nothing, and one that
+// is cached allocates nothing.
+func (r *Resolver) Resolve(ctx context.Context, s *Scratch, host, rawPath []byte, now time.Time) Answer {
+	if len(rawPath) > link.MaxPathBytes {
+		return Answer{Outcome: Absent}
+	}
+	s.host = appendCanonicalHost(s.host[:0], host)
+	if state, remaining := r.control.Leased(now); remaining > 0 {
+		s.name = link.AppendExactKey(append(append(s.name[:0], state.DomainOf(s.host)...), '/'), rawPath)
+		if answer := r.lookUp(s, state, remaining, now); answer.Outcome > Absent {
+			return answer
+		}
+	}
+	spellings := link.Spellings(link.Key(link.AppendExactKey(nil, rawPath)))
+	if len(spellings) == 0 {
+		return Answer{Outcome: Absent}
+	}
+	answer := r.search(s, spellings, now)
+	if answer.Outcome > Absent {
+		return answer
+	}
+	if answer.Outcome == Unsure {
+		brief, cancel := context.WithTimeout(ctx, leaseWait)
+		defer cancel()
+		ctx = brief
+	}
+	// Even a failed attempt has taken time, in which the link may have arrived.
+	err := r.catchUp(ctx, s, spellings)
+	if answer = r.search(s, spellings, time.Now()); err != nil && answer.Outcome == Absent {
+		return Answer{}
+	}
+	return answer
+}
+
+// search tries the spellings in the leased copy. Its Absent is not yet proven.
+func (r *Resolver) search(s *Scratch, spellings []link.Spelling, now time.Time) Answer {
+	state, remaining := r.control.Leased(now)
+	if remaining == 0 {
+		return Answer{}
+	}
+	for _, spelling := range spellings {
+		s.name = appendName(s.name[:0], link.Ref{Domain: state.DomainOf(s.host), Key: spelling.Key})
+		answer := r.lookUp(s, state, remaining, now)
+		if answer.Outcome == Redirect && spelling.Preview {
+			answer.Outcome = Preview
+		}
+		if answer.Outcome != Absent {
+			return answer
+		}
+	}
+	return Answer{Outcome: Absent}
+}
+
+// lookUp judges the link at s.name. The lease is read before the record: the
+// other way round, a renewal in between could vouch for a record it replaced.
+func (r *Resolver) lookUp(s *Scratch, state *control.State, controlLease time.Duration, now time.Time) Answer {
+	f := r.followerOf(s.name)
+	lease := min(controlLease, f.lease.Remaining(now))
+	if lease == 0 {
+		return Answer{}
+	}
+	value, found, err := f.copy.get(s.value[:0], s.name)
+	if s.value = value; err != nil {
+		return Answer{}
+	}
+	if !found {
+		return Answer{Outcome: Absent}
+	}
+	rec, err := record.Decode(value)
+	if err != nil {
+		return Answer{}
+	}
+	answer := Answer{Outcome: Gone, Record: rec, Lease: lease}
+	switch status := rec.Status(now.UnixMilli()); {
+	case status == link.Blocked, state.BlockOfHost(rec.Host) != "":
+		answer.Outcome = Blocked
+	case status == link.Active:
+		answer.Outcome = Redirect
+	}
+	return answer
+}
+
+// catchUp returns once the copy holds whatever was acknowledged before the call
+// and could answer the request.
+func (r *Resolver) catchUp(ctx context.Context, s *Scratch, spellings []link.Spelling) error {
+	state, remaining := r.control.Leased(time.Now())
+	// A host that is not known may have just become a short domain.
+	if remaining == 0 || state.DomainOf(s.host) == "" && string(s.host) != r.defaultHost {
+		var err error
+		if state, err = r.control.Fresh(ctx); err != nil {
+			return err
+		}
+	}
+	var synced []*follower
+	for _, spelling := range spellings {
+		s.name = appendName(s.name[:0], link.Ref{Domain: state.DomainOf(s.host), Key: spelling.Key})
+		if f := r.followerOf(s.name); !slices.Contains(synced, f) {
+			if err := f.lease.Sync(ctx); err != nil {
+				return err
+			}
+			synced = append(synced, f)
+		}
+	}
+	return nil
+}
+
+// appendCanonicalHost appends a Host header in lower case, with no port and no
+// trailing dot.
+func appendCanonicalHost(dst, host []byte) []byte {
+	if i := bytes.LastIndexByte(host, ':'); i >= 0 && host[len(host)-1] != ']' {
+		host = host[:i]
+	}
+	for _, c := range bytes.TrimSuffix(host, []byte(".")) {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
+// appendName appends a link's name in the copy: its domain, "/" and its key.
+func appendName(dst []byte, ref link.Ref) []byte {
+	return append(append(append(dst, ref.Domain...), '/'), ref.Key...)
+}
+
+func refOfName(name []byte) link.Ref {
+	domain, key, _ := strings.Cut(string(name), "/")
+	return link.Ref{Domain: domain, Key: link.Key(key)}
+}

@@ -1,0 +1,154 @@
+// Package resolver says what a request for a short link leads to. It answers
+// from a disposable local copy of the links projection, and only while that copy
+// holds a lease. It calls a name absent only after a look at the log's head.
+//
+// It appends no event, needs no database, and knows nothing of HTTP.
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/VictoriaMetrics/fastcache"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// MinCacheBytes is the smallest memory cache.
+const MinCacheBytes = 32 << 20
+
+// Config is what a resolver needs.
+type Config struct {
+	Store   *streams.Store
+	Control *control.View
+	// DefaultHost is the default short domain's canonical host.
+	DefaultHost string
+	// Dir holds the local copy. It may be deleted at any time.
+	Dir string
+	// CacheBytes bounds the records in the memory cache.
+	CacheBytes int
+	// Budget is the longest that a change may go unnoticed.
+	Budget  time.Duration
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// Resolver follows every shard. It is safe for concurrent use.
+type Resolver struct {
+	store       *streams.Store
+	control     *control.View
+	defaultHost string
+	cache       *fastcache.Cache
+	followers   []*follower
+}
+
+// Open opens the local copy, or starts an empty one where none can be trusted.
+// It answers nothing until Run has won the leases. The caller closes it.
+func Open(cfg Config) (*Resolver, error) {
+	r := &Resolver{store: cfg.Store, control: cfg.Control, defaultHost: cfg.DefaultHost, cache: fastcache.New(max(cfg.CacheBytes, MinCacheBytes))}
+	m := newMetrics(cfg.Metrics, r.cache)
+	for _, shard := range cfg.Store.Shards() {
+		logger := cfg.Logger.With("shard", shard.Index())
+		index, err := openIndex(filepath.Join(cfg.Dir, "shard-"+strconv.Itoa(shard.Index())+".db"), cfg.Store.ID(), logger)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("open the resolver's local copy: %w", err), r.Close())
+		}
+		r.followers = append(r.followers, newFollower(cfg, shard, newLocalCopy(index, r.cache), m))
+	}
+	return r, nil
+}
+
+// Run keeps the copy fresh until the context ends.
+func (r *Resolver) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, f := range r.followers {
+		group.Go(func() error { return f.run(ctx) })
+	}
+	return group.Wait()
+}
+
+// Close syncs and closes the copy, after Run has returned.
+func (r *Resolver) Close() error {
+	var faults []error
+	for _, f := range r.followers {
+		faults = append(faults, f.copy.index.close())
+	}
+	r.cache.Reset()
+	return errors.Join(faults...)
+}
+
+// Unleased returns the shards whose links get 503 just now.
+func (r *Resolver) Unleased(now time.Time) []int {
+	var shards []int
+	for i, f := range r.followers {
+		if f.lease.Remaining(now) == 0 {
+			shards = append(shards, i)
+		}
+	}
+	return shards
+}
+
+// Position returns the sequence through which a shard's copy is complete.
+func (r *Resolver) Position(shard int) uint64 { return r.followers[shard].copy.position.Load() }
+
+// Stored returns a link's record as a redirect would find it, whatever the
+// lease, or nil. It leaves the cache as it is.
+func (r *Resolver) Stored(ref link.Ref) ([]byte, error) {
+	name := appendName(nil, ref)
+	if value, ok := r.cache.HasGet(nil, name); ok {
+		return value, nil
+	}
+	value, _, err := r.followerOf(name).copy.index.get(nil, name)
+	return value, err
+}
+
+// Scan passes fn every record of a shard's copy. It holds no lock while fn runs.
+func (r *Resolver) Scan(shard int, fn func(streams.Record) error) error {
+	return r.followers[shard].copy.index.scan(fn)
+}
+
+func (r *Resolver) followerOf(name []byte) *follower {
+	return r.followers[r.store.ShardOfName(name).Index()]
+}
+
+// Outcome is the kind of an answer.
+type Outcome uint8
+
+// The outcomes. The zero value is the one that is always safe to give.
+const (
+	// Unsure means that there is no fresh enough knowledge.
+	Unsure Outcome = iota
+	// Absent means proven absent, or not a possible name.
+	Absent
+	Blocked
+	// Gone means expired or retired.
+	Gone
+	Redirect
+	// Preview is an active link that was asked for with a trailing +.
+	Preview
+)
+
+// Answer is what a request leads to.
+type Answer struct {
+	Outcome Outcome
+	// Record is set for a link that was found. It points into the Scratch.
+	Record record.Record
+	// Lease is how much longer the answer may be relied on.
+	Lease time.Duration
+}
+
+// Scratch is memory that one request at a time may use. The zero value is ready.
+type Scratch struct{ host, name, value []byte }
+
+// Ref returns the link that the last answer was about.
+func (s *Scratch) Ref() link.Ref { return refOfName(s.name) }

@@ -1,0 +1,135 @@
+package projections
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	// commitSpacing lets events gather between commits, each of which costs
+	// several syncs. The first event after a quiet moment does not wait.
+	commitSpacing = 25 * time.Millisecond
+	// standbyPatience is how long a bucket may stand still behind the log before
+	// a projector that lost it tries again.
+	standbyPatience = time.Second
+)
+
+// bucketWriter copies a shard's log into one bucket.
+type bucketWriter struct {
+	shard  *streams.Shard
+	bucket *streams.Bucket
+	stop   func()
+}
+
+func startBucketWriter(ctx context.Context, shard *streams.Shard, bucket *streams.Bucket, logger *slog.Logger) *bucketWriter {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	w := &bucketWriter{shard: shard, bucket: bucket, stop: func() { cancel(); <-done }}
+	go func() {
+		defer close(done)
+		retry.Forever(ctx, logger, "projecting links", func(ctx context.Context) error {
+			if err := w.write(ctx); !errors.Is(err, streams.ErrConflict) {
+				return err
+			}
+			return w.standBy(ctx)
+		})
+	}()
+	return w
+}
+
+// commit is some records and the log sequence that they bring a bucket to.
+type commit struct {
+	records  []streams.Record
+	position uint64
+}
+
+// write projects until a commit fails. It reads and decodes the next batch while
+// the server stores the last.
+func (w *bucketWriter) write(ctx context.Context) error {
+	checkpoint, err := w.bucket.Checkpoint(ctx)
+	if err != nil {
+		return err
+	}
+	tail, err := w.shard.Tail(ctx, checkpoint.Position)
+	if err != nil {
+		return err
+	}
+	defer tail.Close()
+	commits := make(chan commit)
+	group, groupCtx := errgroup.WithContext(ctx)
+	var readErr error
+	group.Go(func() error {
+		defer close(commits)
+		// What was read before a failure is still committed.
+		readErr = prepare(groupCtx, tail, commits)
+		return nil
+	})
+	group.Go(func() (err error) {
+		for c := range commits {
+			if checkpoint, err = w.bucket.Commit(groupCtx, checkpoint, c.records, c.position); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return readErr
+}
+
+func prepare(ctx context.Context, tail *streams.Tail, commits chan<- commit) error {
+	for limit := streams.MaxCommit; ; {
+		began := time.Now()
+		entries, err := tail.Next(ctx, limit, 0)
+		if err != nil {
+			return err
+		}
+		if time.Since(began) < commitSpacing && len(entries) < limit {
+			gathering, cancel := context.WithDeadline(ctx, began.Add(commitSpacing))
+			more, _ := tail.Next(gathering, limit-len(entries), commitSpacing) // A real failure comes again.
+			cancel()
+			entries = append(entries, more...)
+		}
+		records, projectErr := record.Project(entries)
+		// The bucket comes right up to an event that cannot be read, and stops there.
+		if unreadable, ok := errors.AsType[*record.UnreadableError](projectErr); ok {
+			entries = entries[:unreadable.Index]
+		}
+		if len(entries) > 0 {
+			select {
+			case commits <- commit{records, entries[len(entries)-1].Seq}:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		if projectErr != nil {
+			return projectErr
+		}
+	}
+}
+
+// standBy returns when whoever won the bucket has stopped moving it.
+func (w *bucketWriter) standBy(ctx context.Context) error {
+	for {
+		end, err := w.shard.End(ctx)
+		if err != nil {
+			return err
+		}
+		before, err := w.bucket.Checkpoint(ctx)
+		if err != nil || !retry.Sleep(ctx, standbyPatience) {
+			return err
+		}
+		if after, err := w.bucket.Checkpoint(ctx); err != nil || after == before && after.Position < end {
+			return err
+		}
+	}
+}
