@@ -16,10 +16,15 @@ import (
 type decision func(ctx context.Context, current link.Link) (link.Change, error)
 
 // change runs a decision on a link that the key can see, and returns the link's
-// last event afterwards.
-func (s *Service) change(ctx context.Context, by control.Key, ref link.Ref, decide decision) (loaded, error) {
+// last event afterwards. Only a decision that needs the read scope, and so changes
+// nothing, runs while writes are stopped.
+func (s *Service) change(ctx context.Context, by control.Key, scope control.Scope, ref link.Ref, decide decision) (loaded, error) {
 	m := &mutation{Service: s, by: by, ref: ref, decide: decide, id: ulid.Make()}
-	err := s.persist(ctx, m.attempt)
+	run := s.write
+	if scope == control.ScopeRead {
+		run = s.persist
+	}
+	err := run(ctx, m.attempt)
 	return m.result, err
 }
 
@@ -86,7 +91,7 @@ func (s *Service) changeLink(ctx context.Context, by control.Key, scope control.
 	if err := by.Require(scope); err != nil {
 		return link.Link{}, err
 	}
-	last, err := s.change(ctx, by, ref, decide)
+	last, err := s.change(ctx, by, scope, ref, decide)
 	if err != nil {
 		return link.Link{}, err
 	}

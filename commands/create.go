@@ -97,7 +97,7 @@ func (s *Service) newCreation(by control.Key, request Create) (*creation, error)
 }
 
 func (c *creation) run(ctx context.Context) (Created, error) {
-	err := c.persist(ctx, c.attempt)
+	err := c.write(ctx, c.attempt)
 	return c.result, err
 }
 

@@ -33,7 +33,7 @@ func (s *Service) History(ctx context.Context, by control.Key, ref link.Ref, aft
 	if err := by.Require(control.ScopeRead); err != nil {
 		return History{}, err
 	}
-	last, err := s.change(ctx, by, ref, leave)
+	last, err := s.change(ctx, by, control.ScopeRead, ref, leave)
 	if err != nil {
 		return History{}, err
 	}

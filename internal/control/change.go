@@ -52,6 +52,9 @@ func (v *View) attempt(ctx context.Context, by link.Actor, decide func(*State) (
 	if err != nil || r == nil {
 		return state, err
 	}
+	if err := state.refusal(r, by); err != nil {
+		return nil, err
+	}
 	r.ID, r.Time, r.Actor = ulid.Make().String(), link.Instant(v.now()), event.Actor(by)
 	data, err := json.Marshal(r)
 	if err != nil {

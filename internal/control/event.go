@@ -20,6 +20,8 @@ const (
 	hostUnblocked  eventType = "host.unblocked"
 	webhookAdded   eventType = "webhook.added"
 	webhookRemoved eventType = "webhook.removed"
+	writesStopped  eventType = "writes.stopped"
+	writesResumed  eventType = "writes.resumed"
 )
 
 // record is a stored control event. Its JSON, and that of the types it holds, is

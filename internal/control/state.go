@@ -19,6 +19,7 @@ type State struct {
 	// lastEvent is the sequence that the next append expects.
 	lastEvent uint64
 	hadAdmin  bool
+	stop      WriteStop
 	keys      map[string]Key    // by ID
 	keyIDs    map[string]string // by hash
 	domains   map[string]Domain
@@ -84,6 +85,10 @@ func (s *State) apply(r record) bool {
 		s.webhooks[r.Webhook.ID] = *r.Webhook
 	case r.Type == webhookRemoved:
 		delete(s.webhooks, r.Target)
+	case r.Type == writesStopped:
+		s.stop = WriteStop{ID: r.ID, At: r.Time, By: link.Actor(r.Actor)}
+	case r.Type == writesResumed:
+		s.stop = WriteStop{}
 	default:
 		return false
 	}

@@ -33,6 +33,7 @@ type View struct {
 	log      streams.Control
 	now      func() time.Time
 	logger   *slog.Logger
+	budget   time.Duration
 	lease    *lease.Keeper
 	position lease.Position
 	state    atomic.Pointer[State]
@@ -49,7 +50,7 @@ func NewView(ctx context.Context, cfg Config) (*View, error) {
 	if _, err := v.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	v.logger = cfg.Logger
+	v.logger, v.budget = cfg.Logger, cfg.Budget
 	v.lease = lease.New(lease.Config{
 		Name: "control", Budget: cfg.Budget, Head: v.log.Head, Position: &v.position, Reach: v.reach,
 		Logger: cfg.Logger, Metrics: cfg.Metrics,
