@@ -2,6 +2,7 @@ package streams
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"sync"
 	"time"
@@ -39,6 +40,9 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	consumer, err := s.js.CreateConsumer(ctx, s.want.Name, jetstream.ConsumerConfig{
+		// Subscribers pull from and acknowledge to consumers by name, so the name
+		// is a secret.
+		Name:          ownConsumerPrefix + rand.Text(),
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
 	})

@@ -1,5 +1,5 @@
 // Package natsd runs the embedded NATS server and makes Jetlink's connections,
-// to it or to an external cluster. It knows nothing of streams.
+// to it or to an external cluster. It names no stream and no subject.
 package natsd
 
 import (
@@ -16,8 +16,11 @@ import (
 // startTimeout allows for the recovery of a large store after a crash.
 const startTimeout = 30 * time.Minute
 
-// serviceAccount holds the streams. Its name is part of their path on disk.
-const serviceAccount = "JETLINK"
+const (
+	// serviceAccount holds the streams. Its name is part of their path on disk.
+	serviceAccount = "JETLINK"
+	serviceUser    = "jetlink"
+)
 
 // Embedded is a NATS server inside this process.
 type Embedded struct {
@@ -31,21 +34,24 @@ type EmbeddedConfig struct {
 	// Dir is where JetStream keeps its files.
 	Dir    string
 	Logger *slog.Logger
+	// Subscribers opens a port for them. By default none opens.
+	Subscribers Subscribers
 }
 
-// Start starts a server that syncs every write and opens no port.
+// Start starts a server that syncs every write.
 func Start(cfg EmbeddedConfig) (*Embedded, error) {
 	e := &Embedded{logger: cfg.Logger, password: newSecret()}
-	account := server.NewAccount(serviceAccount)
-	srv, err := server.NewServer(&server.Options{
+	options := &server.Options{
 		ServerName: "jetlink", DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
 		// The disk is the limit. The server's own default is a share of the space
 		// that is free at start, which shrinks as the store grows.
 		JetStreamMaxStore: math.MaxInt64 / 2,
-		Accounts:          []*server.Account{account},
-		Users:             []*server.User{{Username: "jetlink", Password: e.password, Account: account}},
-	})
+	}
+	if err := cfg.Subscribers.configure(options, e.password); err != nil {
+		return nil, err
+	}
+	srv, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
@@ -76,11 +82,20 @@ func (e *Embedded) awaitReady(log *serverLog) error {
 
 // Connect returns a connection within the process.
 func (e *Embedded) Connect() (*nats.Conn, error) {
-	conn, err := nats.Connect("", append(baseOptions(e.logger), nats.InProcessServer(e.server), nats.UserInfo("jetlink", e.password))...)
+	conn, err := nats.Connect("", append(baseOptions(e.logger), nats.InProcessServer(e.server), nats.UserInfo(serviceUser, e.password))...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}
 	return conn, nil
+}
+
+// SubscriberURL returns the address that subscribers connect to, without their
+// credentials. It is empty if no port is open.
+func (e *Embedded) SubscriberURL() string {
+	if addr := e.server.Addr(); addr != nil {
+		return "nats://" + addr.String()
+	}
+	return ""
 }
 
 // Stop shuts the server down and waits until its files are closed.
