@@ -1,0 +1,27 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+type constructor func(*app) *cobra.Command
+
+type commandGroup struct {
+	title    string
+	commands []constructor
+}
+
+// commandGroups lists the commands under their headings in the help.
+func commandGroups() []commandGroup {
+	return []commandGroup{
+		{"Links", []constructor{
+			createCommand,
+			getCommand,
+		}},
+		{"Administration", []constructor{
+			blockCommand,
+			unblockCommand,
+		}},
+		{"Running the service", []constructor{
+			// serve, init, backup and the like.
+		}},
+	}
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/rand"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+func createCommand(a *app) *cobra.Command {
+	var body rest.CreateLink
+	cmd := &cobra.Command{
+		Use:   "create URL",
+		Short: "Shorten a URL",
+		Long:  "Shorten a URL, and print the short URL alone.",
+		Example: `  jetlink create https://example.com/a/long/address
+  jetlink create https://example.com/autumn --alias autumn-launch --ttl 30d --tag campaign
+  jetlink create https://example.com/sale --name summer-sale --editable --json`,
+		Args: exactly("URL"), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := cmd.Flags()
+	alias := flags.String("alias", "", "put the link at /a/`ALIAS`: 3 to 64 of a-z, 0-9 and -")
+	name := flags.String("name", "", "put the link at /`NAME`: 3 to 50 of A-Z, a-z, 0-9, _ and -")
+	expires := flags.String("expires", "", "end the link at a `TIME` (RFC 3339), at the start of a date (UTC), or never")
+	ttl := flags.String("ttl", "", "end the link after a `LIFETIME` such as 90m, 12h or 30d, or never")
+	status := flags.Int("redirect-status", 302, "redirect with this `STATUS`: 301, 302, 307 or 308")
+	retryKey := flags.String("idempotency-key", "", "any `TEXT`; the same command with the same text gives the same link for 24 hours")
+	flags.StringVar(&body.Title, "title", "", "a `TITLE` to find the link by")
+	flags.StringSliceVar(&body.Tags, "tag", nil, "a `TAG`; repeat it, or separate several with commas")
+	flags.StringVar(&body.Domain, "domain", "", "the short domain's `HOST` (default: that of the service's base URL)")
+	flags.BoolVar(&body.Editable, "editable", false, "allow the destination to be changed later")
+	flags.BoolVar(&body.ForwardQuery, "forward-query", false, "pass a visitor's query string on to the destination")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		body.LongURL, body.RedirectStatus = args[0], status
+		body.CustomAlias, body.RootName = ifGiven(cmd, "alias", alias), ifGiven(cmd, "name", name)
+		if body.CustomAlias != nil && body.RootName != nil {
+			return usagef("give --alias or --name, not both")
+		}
+		if body.ExpiresAt, body.TTLSeconds, err = parseExpiry(*expires, *ttl); err != nil {
+			return err
+		}
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		created, err := c.Create(cmd.Context(), body, cmp.Or(*retryKey, rand.Text()))
+		if err != nil {
+			return inFlags(err, map[string]string{
+				"longUrl": "URL", "customAlias": "--alias", "rootName": "--name", "expiresAt": "--expires", "ttlSeconds": "--ttl",
+				"title": "--title", "tags": "--tag", "domain": "--domain", "redirectStatus": "--redirect-status", "Idempotency-Key": "--idempotency-key",
+			})
+		}
+		return a.print(created, func() { a.printf("%s", safe(created.ShortURL)) })
+	}
+	return a.remote(cmd)
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+func getCommand(a *app) *cobra.Command {
+	return a.onLink(&cobra.Command{
+		Use:   "get LINK",
+		Short: "Show a link",
+		Long:  "Show a link. LINK is a short URL, a path or a key.",
+		Example: `  jetlink get http://127.0.0.1:8080/Ab91xK2
+  jetlink get /a/autumn-launch
+  jetlink get g:Ab91xK2 --domain go.example.com --json`,
+	}, func(ctx context.Context, c *client.Client, ref link.Ref) error {
+		l, err := c.Link(ctx, ref)
+		if err != nil {
+			return err
+		}
+		return a.printLink(l)
+	})
+}
+
+func (a *app) printLink(l event.Link) error {
+	return a.print(l, func() {
+		redirect := strconv.Itoa(l.RedirectStatus)
+		if l.ForwardQuery {
+			redirect += ", forwarding the query"
+		}
+		editable := "no"
+		if l.Editable {
+			editable = "yes"
+		}
+		a.table(slices.DeleteFunc([][]string{
+			{"Short URL", l.ShortURL},
+			{"Destination", destination(l)},
+			{"Status", l.Status},
+			{"Block reason", l.BlockReason},
+			{"Blocked host", l.BlockedHost},
+			{"Title", l.Title},
+			{"Tags", strings.Join(l.Tags, ", ")},
+			{"Label", l.Label},
+			{"Owner", l.Owner},
+			{"Created", moment(&l.CreatedAt)},
+			{"Expires", moment(l.ExpiresAt)},
+			{"Redirect", redirect},
+			{"Editable", editable},
+			{"Key", l.Key},
+			{"Version", strconv.FormatUint(l.Version, 10)},
+		}, func(row []string) bool { return row[1] == "" }))
+	})
+}
+
+func destination(l event.Link) string {
+	if l.LongURL == nil {
+		return "(removed)"
+	}
+	return *l.LongURL
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
+)
+
+// remote gives a command, and those below it, the flags that connect reads, and
+// --json.
+func (a *app) remote(cmd *cobra.Command) *cobra.Command {
+	flags := cmd.PersistentFlags()
+	flags.StringVar(&a.server, "server", "http://127.0.0.1:8080", "the service's `URL`")
+	flags.StringVar(&a.key, "key", "", "the API `KEY` (default: admin.key in --data, for a service on this machine)")
+	flags.StringVar(&a.data, "data", "./data", "the `FOLDER` in which to look for admin.key")
+	return a.jsonFlag(cmd)
+}
+
+// connect returns a client of the service that the flags name.
+func (a *app) connect() (*client.Client, error) {
+	server, err := client.ParseServer(a.server)
+	if err != nil {
+		return nil, usagef("--server %w", err)
+	}
+	key := a.key
+	if key == "" {
+		if key, err = localKey(a.data, server.Hostname()); err != nil {
+			return nil, err
+		}
+	}
+	c, err := client.New(a.server, key)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return c, nil
+}
+
+// localKey reads the admin key that a service on this machine saved. It is never
+// offered to another machine: one mistyped --server would give it away.
+func localKey(data, host string) (string, error) {
+	if !thisMachine(host) {
+		return "", fmt.Errorf("no API key for %s: give --key or set JETLINK_KEY (a local admin.key is sent to no other machine)", host)
+	}
+	path := filepath.Join(data, "admin.key")
+	key, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no API key: give --key, set JETLINK_KEY, or run this where `jetlink serve` saved %s", path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the admin key: %w", err)
+	}
+	return string(key), nil
+}
+
+// thisMachine looks up no name, since DNS could lead anywhere.
+func thisMachine(host string) bool {
+	ip := net.ParseIP(host)
+	if ip == nil {
+		return strings.EqualFold(host, "localhost")
+	}
+	if ip.IsLoopback() || ip.IsUnspecified() {
+		return true
+	}
+	own, _ := net.InterfaceAddrs() // With none known, the answer is no.
+	return slices.ContainsFunc(own, func(address net.Addr) bool {
+		network, ok := address.(*net.IPNet)
+		return ok && network.IP.Equal(ip)
+	})
+}

@@ -1,0 +1,76 @@
+// Package api answers the HTTP API in both dialects. It authenticates, turns
+// JSON into commands and queries, and turns their errors into problems. The
+// rules themselves live elsewhere, so that the console follows the same ones.
+//
+// A feature is a file of handlers, its lines in routes, and a fragment of the
+// OpenAPI document in the openapi folder. A test holds them to one another.
+package api
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/gorilla/mux"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+
+	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/gateway/internal/limit"
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// Config is what the API needs.
+type Config struct {
+	Store    *streams.Store
+	Control  *control.View
+	Commands *commands.Service
+	Site     wire.Site
+	// CreateRate is in links a second for each key; zero turns the limit off.
+	CreateRate float64
+	// Projections report on the read models, one each.
+	Projections []rebuild.Reporter
+	Version     string
+	Now         func() time.Time
+	Logger      *slog.Logger
+	Metrics     prometheus.Registerer
+}
+
+// Server is the API's http.Handler. It takes a request's RemoteAddr for the
+// client's real address.
+type Server struct {
+	cfg      Config
+	router   *mux.Router
+	creates  *limit.Creates
+	document []byte
+	latency  *prometheus.HistogramVec
+	// outages keeps an outage from flooding the log.
+	outages rate.Sometimes
+}
+
+// New returns the API.
+func New(cfg Config) (*Server, error) {
+	document, err := buildDocument(cfg.Version)
+	if err != nil {
+		return nil, fmt.Errorf("build the OpenAPI document: %w", err)
+	}
+	s := &Server{
+		cfg: cfg, creates: limit.NewCreates(cfg.CreateRate), document: document, outages: rate.Sometimes{Interval: 10 * time.Second},
+		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "jetlink_api_request_duration_seconds", Help: "Time taken to answer API requests, by route and outcome.",
+			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10},
+		}, []string{"route", "outcome"}),
+	}
+	cfg.Metrics.MustRegister(s.latency)
+	s.router = s.newRouter()
+	return s, nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+
+// Creates returns the limit on new links, for the console to share.
+func (s *Server) Creates() *limit.Creates { return s.creates }

@@ -1,0 +1,103 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+// batchItem is what errors call an element of links.
+const batchItem = "links[]"
+
+func (s *Server) createBatch(c *call) error {
+	return s.batch(c, func(data []byte) (commands.Create, error) {
+		var item rest.BatchItem
+		if err := decodeObject(batchItem, data, &item); err != nil {
+			return commands.Create{}, err
+		}
+		return c.createOf(item)
+	})
+}
+
+func (s *Server) importBatch(c *call) error {
+	return s.batch(c, func(data []byte) (commands.Create, error) {
+		var item rest.ImportItem
+		if err := decodeObject(batchItem, data, &item); err != nil {
+			return commands.Create{}, err
+		}
+		request, err := c.createOf(item.BatchItem)
+		if err != nil {
+			return request, err
+		}
+		d := &request.Draft
+		if item.Path != nil {
+			if d.NameKind != link.NameGenerated {
+				return request, problem.Invalidf("path", "cannot be given together with customAlias or rootName")
+			}
+			d.NameKind, d.Name = link.NameImported, *item.Path
+		}
+		d.Import = &link.Import{
+			Owner: item.Owner, CreatedAt: item.CreatedAt, Status: link.Status(item.Status),
+			BlockReason: item.BlockReason, Clicks: item.ImportedClicks,
+		}
+		return request, nil
+	})
+}
+
+func (c *call) createOf(item rest.BatchItem) (request commands.Create, err error) {
+	if item.IdempotencyKey != nil {
+		if request.IdempotencyKey = *item.IdempotencyKey; request.IdempotencyKey == "" {
+			return request, problem.Invalidf("idempotencyKey", "must be 1 to 255 characters")
+		}
+	}
+	request.Draft, err = c.draftOf(item.CreateLink)
+	return request, err
+}
+
+// batch reads each item by itself, so that a bad one fails alone.
+func (s *Server) batch(c *call, readItem func([]byte) (commands.Create, error)) error {
+	var body rest.Batch[json.RawMessage]
+	if err := c.decodeUpTo(maxBatchBody, &body); err != nil {
+		return err
+	}
+	switch {
+	case body.Links == nil:
+		return problem.Invalidf("links", "is required")
+	case len(body.Links) > commands.MaxBatch:
+		return problem.Invalidf("links", "has more than the limit of %d items", commands.MaxBatch)
+	}
+	results := make([]rest.Result, len(body.Links))
+	requests, places := make([]commands.Create, 0, len(results)), make([]int, 0, len(results))
+	for i, data := range body.Links {
+		request, err := readItem(data)
+		if err != nil {
+			results[i] = s.resultOf(c, commands.Outcome{Err: err})
+			continue
+		}
+		requests, places = append(requests, request), append(places, i)
+	}
+	if err := s.creates.Admit(c.key, len(requests), s.cfg.Now()); err != nil {
+		return err
+	}
+	for i, outcome := range s.cfg.Commands.CreateAll(c.ctx, c.key, requests) {
+		results[places[i]] = s.resultOf(c, outcome)
+	}
+	return c.reply(http.StatusOK, rest.Results{Results: results})
+}
+
+func (s *Server) resultOf(c *call, outcome commands.Outcome) rest.Result {
+	if outcome.Err == nil {
+		return rest.Result{Status: http.StatusCreated, Link: new(s.showCreated(outcome.Created)), Replayed: outcome.Replayed}
+	}
+	s.report(c, "an item of a batch", problem.From(outcome.Err))
+	p := rest.ProblemOf(outcome.Err)
+	result := rest.Result{Status: p.Status, Problem: &p}
+	if problem.Is(outcome.Err, problem.NameTaken) && outcome.Link.Version > 0 {
+		result.Link = new(s.show(outcome.Link))
+	}
+	return result
+}

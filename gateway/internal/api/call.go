@@ -1,0 +1,87 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/gorilla/mux"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+// call is one request that has passed its route's check of the key.
+type call struct {
+	ctx   context.Context
+	w     *response
+	r     *http.Request
+	query url.Values
+	// key is zero on a public route.
+	key control.Key
+}
+
+// param returns a variable of the route's path, decoded.
+func (c *call) param(name string) string {
+	value, _ := url.PathUnescape(mux.Vars(c.r)[name]) // The router matched a valid encoding.
+	return value
+}
+
+// reply answers with JSON.
+func (c *call) reply(status int, body any) error { return c.encode(status, "application/json", body) }
+
+func (c *call) encode(status int, contentType string, body any) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(body); err != nil {
+		return fmt.Errorf("encode the answer: %w", err)
+	}
+	return c.send(status, contentType, buf.Bytes())
+}
+
+// send answers with bytes.
+func (c *call) send(status int, contentType string, body []byte) error {
+	c.w.Header().Set("Content-Type", contentType)
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	c.w.WriteHeader(status)
+	_, _ = c.w.Write(body) // It fails only when the client has left.
+	return nil
+}
+
+// ref returns the link that {key} and ?domain= name.
+func (s *Server) ref(c *call) (link.Ref, error) {
+	domain, err := s.cfg.Commands.Domain(c.ctx, c.query.Get("domain"))
+	if err != nil {
+		return link.Ref{}, err
+	}
+	key, ok := link.ParseKey(c.param("key"))
+	if !ok {
+		return link.Ref{}, problem.InField(problem.NotFound, "key", "no link can have the key %.80q; keys look like g:Ab91xK2 or a:autumn-launch", c.param("key"))
+	}
+	return link.Ref{Domain: domain, Key: key}, nil
+}
+
+// visibleLink returns the link that {key} and ?domain= name, as the log has it,
+// if the caller may read it.
+func (s *Server) visibleLink(c *call) (link.Link, error) {
+	ref, err := s.ref(c)
+	if err != nil {
+		return link.Link{}, err
+	}
+	return s.cfg.Commands.Get(c.ctx, c.key, ref)
+}
+
+// show returns a link's JSON as of now, with the host block that covers it.
+func (s *Server) show(l link.Link) event.Link {
+	now := s.cfg.Now()
+	// The request's key was checked under this lease a moment ago.
+	state, _ := s.cfg.Control.Leased(now)
+	return s.cfg.Site.Link(l, state.BlockOf(l.LongURL), now)
+}

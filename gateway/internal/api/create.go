@@ -1,0 +1,132 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const idempotencyHeader = "Idempotency-Key"
+
+func (s *Server) createLink(c *call) error {
+	var body rest.CreateLink
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	created, err := s.createOne(c, body, false)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Location", linkLocation(created.Link.Ref))
+	c.w.Header().Set("ETag", entityTag(created.Link.Version))
+	return c.reply(http.StatusCreated, s.showCreated(created))
+}
+
+// createOne is what the dialects share.
+func (s *Server) createOne(c *call, body rest.CreateLink, compact bool) (commands.Created, error) {
+	draft, err := c.draftOf(body)
+	if err != nil {
+		return commands.Created{}, err
+	}
+	key, err := idempotencyKey(c.r.Header)
+	if err != nil {
+		return commands.Created{}, err
+	}
+	if err := s.creates.Admit(c.key, 1, s.cfg.Now()); err != nil {
+		return commands.Created{}, err
+	}
+	created, err := s.cfg.Commands.Create(c.ctx, c.key, commands.Create{Draft: draft, IdempotencyKey: key, Compact: compact})
+	if err != nil {
+		return commands.Created{}, renamed(err, map[string]string{"idempotencyKey": idempotencyHeader})
+	}
+	if created.Replayed {
+		c.w.Header().Set("Idempotent-Replayed", "true")
+	}
+	return created, nil
+}
+
+// showCreated shows a link as it was when it was made, so that every retry gets
+// the same body.
+func (s *Server) showCreated(created commands.Created) event.Link {
+	return s.cfg.Site.Link(created.Link, "", created.At)
+}
+
+func linkLocation(ref link.Ref) string {
+	location := "/api/v1/links/" + url.PathEscape(string(ref.Key))
+	if ref.Domain != "" {
+		location += "?domain=" + url.QueryEscape(ref.Domain)
+	}
+	return location
+}
+
+// idempotencyKey reads the header as a structured-field string or as bare text.
+func idempotencyKey(header http.Header) (string, error) {
+	values := header[idempotencyHeader]
+	if len(values) == 0 {
+		return "", nil
+	}
+	if len(values) > 1 {
+		return "", problem.Invalidf(idempotencyHeader, "is given twice")
+	}
+	key := values[0]
+	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {
+		if key = key[1 : len(key)-1]; strings.Contains(key, `\`) {
+			key = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(key)
+		}
+	}
+	if key == "" {
+		return "", problem.Invalidf(idempotencyHeader, "must be 1 to 255 characters")
+	}
+	return key, nil
+}
+
+func (c *call) draftOf(body rest.CreateLink) (link.Draft, error) {
+	d := link.Draft{
+		LongURL: body.LongURL, Domain: cmp.Or(body.Domain, c.query.Get("domain")), Title: body.Title, Tags: body.Tags,
+		Label: body.Label, Editable: body.Editable, ForwardQuery: body.ForwardQuery,
+	}
+	switch {
+	case body.CustomAlias != nil && body.RootName != nil:
+		return d, problem.Invalidf("rootName", "cannot be given together with customAlias")
+	case body.CustomAlias != nil:
+		d.NameKind, d.Name = link.NameAlias, *body.CustomAlias
+	case body.RootName != nil:
+		d.NameKind, d.Name = link.NameRoot, *body.RootName
+	}
+	if body.RedirectStatus != nil {
+		// To a draft, zero means the default. Spelled out, it is as wrong as -1.
+		d.RedirectStatus = cmp.Or(*body.RedirectStatus, -1)
+	}
+	if body.ExpiresAt.Value != nil && body.TTLSeconds.Value != nil {
+		return d, problem.Invalidf("ttlSeconds", "cannot be given together with expiresAt")
+	}
+	d.Expiry = expiryOf(body.ExpiresAt, body.TTLSeconds)
+	return d, nil
+}
+
+func expiryOf(at rest.Nullable[time.Time], ttl rest.Nullable[int64]) link.Expiry {
+	switch {
+	case at.Value != nil:
+		return link.Expiry{Kind: link.ExpiryAt, At: *at.Value}
+	case ttl.Value != nil:
+		return link.Expiry{Kind: link.ExpiryAfter, Seconds: *ttl.Value}
+	case at.Present || ttl.Present:
+		return link.Expiry{Kind: link.ExpiryNever}
+	}
+	return link.Expiry{}
+}
+
+// renamed returns an error that names its field as the caller spelled it.
+func renamed(err error, names map[string]string) error {
+	p := *problem.From(err)
+	p.Field = cmp.Or(names[p.Field], p.Field)
+	return &p
+}

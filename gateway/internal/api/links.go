@@ -1,0 +1,132 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+func (s *Server) replyLink(c *call, l link.Link) error {
+	c.w.Header().Set("ETag", entityTag(l.Version))
+	return c.reply(http.StatusOK, s.show(l))
+}
+
+func entityTag(version uint64) string { return `"` + strconv.FormatUint(version, 10) + `"` }
+
+// ifMatch returns a test for the versions that If-Match accepts, or nil for all.
+// A weak tag counts too: proxies that compress weaken ours, and a version is
+// exact however it was sent.
+func ifMatch(header http.Header) func(uint64) bool {
+	values := header.Values("If-Match")
+	tags := strings.Split(strings.Join(values, ","), ",")
+	for i, tag := range tags {
+		tags[i] = strings.TrimPrefix(strings.TrimSpace(tag), "W/")
+	}
+	if len(values) == 0 || slices.Contains(tags, "*") {
+		return nil
+	}
+	return func(version uint64) bool {
+		return slices.Contains(tags, entityTag(version)) || slices.Contains(tags, strconv.FormatUint(version, 10))
+	}
+}
+
+func (s *Server) getLink(c *call) error {
+	l, err := s.visibleLink(c)
+	if err != nil {
+		return err
+	}
+	return s.replyLink(c, l)
+}
+
+func (s *Server) editLink(c *call) error {
+	var body rest.EditLink
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if body.LongURL.Present && body.LongURL.Value == nil {
+		return problem.Invalidf("longUrl", "cannot be null; leave it out to keep the destination")
+	}
+	ref, err := s.ref(c)
+	if err != nil {
+		return err
+	}
+	edit := link.Edit{LongURL: body.LongURL.Value, Title: emptyIfNull(body.Title), Tags: emptyIfNull(body.Tags)}
+	l, err := s.cfg.Commands.Edit(c.ctx, c.key, ref, edit, ifMatch(c.r.Header))
+	if err != nil {
+		return err
+	}
+	return s.replyLink(c, l)
+}
+
+func emptyIfNull[T any](field rest.Nullable[T]) *T {
+	if field.Present && field.Value == nil {
+		return new(T)
+	}
+	return field.Value
+}
+
+func (s *Server) linkHistory(c *call) error {
+	ref, err := s.ref(c)
+	if err != nil {
+		return err
+	}
+	after, err := strconv.ParseUint(cmp.Or(c.query.Get("cursor"), "0"), 10, 64)
+	if err != nil {
+		return problem.Invalidf("cursor", "must be the next of an earlier page")
+	}
+	history, err := s.cfg.Commands.History(c.ctx, c.key, ref, after)
+	if err != nil {
+		return err
+	}
+	page := rest.History{Events: history.Events}
+	if history.Next != 0 {
+		page.Next = strconv.FormatUint(history.Next, 10)
+	}
+	return c.reply(http.StatusOK, page)
+}
+
+func (s *Server) blockLink(c *call) error { return s.setBlock(c, s.cfg.Commands.Block) }
+
+func (s *Server) unblockLink(c *call) error { return s.setBlock(c, s.cfg.Commands.Unblock) }
+
+func (s *Server) setBlock(c *call, command func(context.Context, control.Key, link.Ref, string) (link.Link, error)) error {
+	var body rest.BlockLink
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if body.Path == "" {
+		return problem.Invalidf("path", "is required")
+	}
+	domain, err := s.cfg.Commands.Domain(c.ctx, cmp.Or(body.Domain, c.query.Get("domain")))
+	if err != nil {
+		return err
+	}
+	// A path may be spelled as in the link's JSON, which wins, or as in its URL.
+	paths := []string{body.Path}
+	if decoded, err := url.PathUnescape(body.Path); err == nil && decoded != body.Path {
+		paths = append(paths, decoded)
+	}
+	for _, path := range paths {
+		key, possible := link.KeyOfPath(path)
+		if !possible {
+			continue
+		}
+		l, err := command(c.ctx, c.key, link.Ref{Domain: domain, Key: key}, body.Reason)
+		if err == nil {
+			return s.replyLink(c, l)
+		}
+		if !problem.Is(err, problem.NotFound) {
+			return err
+		}
+	}
+	return problem.InField(problem.NotFound, "path", "there is no link at %.300q", body.Path)
+}

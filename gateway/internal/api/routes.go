@@ -1,0 +1,42 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/jetlink/jetlink/internal/control"
+)
+
+// What a route can ask of its caller.
+const (
+	public control.Scope = "public"
+	anyKey control.Scope = "any"
+	create               = control.ScopeCreate
+	read                 = control.ScopeRead
+	admin                = control.ScopeAdmin
+)
+
+type route struct {
+	method string
+	// path is spelled as in the OpenAPI document.
+	path  string
+	needs control.Scope
+	// handle answers, or returns an error that becomes the answer. An error after
+	// the answer has begun breaks the connection.
+	handle func(*call) error
+}
+
+// routes are tried in order, so the busiest come first.
+func (s *Server) routes() []route {
+	return []route{
+		{http.MethodPost, "/api/v1/urls", create, s.createLink},
+		{http.MethodPost, "/api/v1/urls/batch", create, s.createBatch},
+		{http.MethodPost, "/api/v1/imports", admin, s.importBatch},
+		{http.MethodPost, "/api/v1/links/block", admin, s.blockLink},
+		{http.MethodPost, "/api/v1/links/unblock", admin, s.unblockLink},
+		{http.MethodGet, "/api/v1/links/{key}", read, s.getLink},
+		{http.MethodPatch, "/api/v1/links/{key}", create, s.editLink},
+		{http.MethodGet, "/api/v1/links/{key}/history", read, s.linkHistory},
+		{http.MethodGet, "/api/v1/me", anyKey, s.me},
+		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
+	}
+}

@@ -1,0 +1,148 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+// unmatched stands in metrics for every path and method that has no route.
+const unmatched = "unmatched"
+
+func (s *Server) newRouter() *mux.Router {
+	// Keys hold %2F, and imported names may hold what cleaning would remove.
+	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
+	for _, rt := range s.routes() {
+		router.Path(rt.path).Methods(rt.method).Handler(s.serve(rt.method+" "+rt.path, rt))
+	}
+	router.NotFoundHandler = s.serve(unmatched, route{needs: public, handle: s.noRoute})
+	router.MethodNotAllowedHandler = router.NotFoundHandler
+	return router
+}
+
+func (s *Server) noRoute(c *call) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		var match mux.RouteMatch
+		if s.router.Match(&http.Request{Method: method, URL: c.r.URL}, &match) && match.MatchErr == nil && match.Route != nil {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 || slices.Contains(allowed, c.r.Method) {
+		return problem.New(problem.NotFound, "there is no such route; /api/v1/openapi.json lists them, and a / within a link's key is sent as %%2F")
+	}
+	methods := strings.Join(allowed, ", ")
+	c.w.Header().Set("Allow", methods)
+	return problem.New(rest.MethodNotAllowed, "this route takes %s", methods)
+}
+
+func (s *Server) serve(name string, rt route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		started := time.Now()
+		c := &call{ctx: r.Context(), w: &response{ResponseWriter: w}, r: r}
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		err := s.run(c, rt)
+		outcome, begun := "ok", c.w.begun
+		if err != nil {
+			outcome = s.report(c, name, problem.From(err))
+			if !begun {
+				c.fail(err)
+			}
+		}
+		s.latency.WithLabelValues(name, outcome).Observe(time.Since(started).Seconds())
+		if err != nil && begun {
+			// A clean end would pass half an answer off as a whole one.
+			panic(http.ErrAbortHandler)
+		}
+	})
+}
+
+func (s *Server) run(c *call, rt route) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	if err := s.authorize(c, rt); err != nil {
+		return err
+	}
+	if c.r.URL.RawQuery != "" {
+		if c.query, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+			return problem.Invalidf("query", "cannot be read: %.100v", err)
+		}
+	}
+	return rt.handle(c)
+}
+
+func (s *Server) authorize(c *call, rt route) (err error) {
+	if rt.needs == public {
+		return nil
+	}
+	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return problem.InField(problem.Unauthenticated, "Authorization", "send an API key, as in `Authorization: Bearer KEY`")
+	}
+	if c.key, err = s.cfg.Control.Authenticate(c.ctx, secret); err != nil || rt.needs == anyKey {
+		return err
+	}
+	return c.key.Require(rt.needs)
+}
+
+// report logs a failure that is not the caller's, and names the outcome.
+func (s *Server) report(c *call, route string, p *problem.Error) string {
+	switch {
+	case c.ctx.Err() != nil:
+		return "client-left"
+	case p.Kind == problem.Internal:
+		s.cfg.Logger.Error("an API request failed", "route", route, "error", p.Err)
+	case p.Kind == problem.Unavailable:
+		s.outages.Do(func() { s.cfg.Logger.Warn("API requests are answered with 503", "route", route, "error", p) })
+	}
+	return string(p.Kind)
+}
+
+func (c *call) fail(err error) {
+	p := rest.ProblemOf(err)
+	if p.RetryAfter > 0 {
+		c.w.Header().Set("Retry-After", strconv.Itoa(p.RetryAfter))
+	}
+	if p.Status == http.StatusUnauthorized {
+		c.w.Header().Set("WWW-Authenticate", `Bearer realm="jetlink"`)
+	}
+	_ = c.encode(p.Status, rest.ProblemContentType, p) // Text and numbers always encode.
+}
+
+// response notes whether an answer has begun. It works with
+// http.ResponseController.
+type response struct {
+	http.ResponseWriter
+	begun bool
+}
+
+func (r *response) WriteHeader(status int) {
+	r.begun = true
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *response) Write(data []byte) (int, error) {
+	r.begun = true
+	return r.ResponseWriter.Write(data)
+}
+
+func (r *response) FlushError() error {
+	r.begun = true
+	return http.NewResponseController(r.ResponseWriter).Flush()
+}
+
+func (r *response) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -1,0 +1,53 @@
+// Package limit gives each caller a token bucket, in bounded memory. It reads
+// no clock.
+package limit
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+)
+
+// Limiter is safe for concurrent use. A nil Limiter allows everything.
+type Limiter[K comparable] struct {
+	rate  rate.Limit
+	burst int
+
+	mu      sync.Mutex
+	buckets *simplelru.LRU[K, *rate.Limiter]
+}
+
+// New returns a limiter whose buckets hold burst tokens and gain perSecond. It
+// remembers the given number of callers; the one who was quiet for longest is
+// forgotten, and starts again with a full bucket. It returns nil unless
+// perSecond is positive.
+func New[K comparable](perSecond float64, burst, callers int) *Limiter[K] {
+	if perSecond <= 0 {
+		return nil
+	}
+	buckets, _ := simplelru.NewLRU[K, *rate.Limiter](max(callers, 1), nil) // It refuses only a size below one.
+	return &Limiter[K]{rate: rate.Limit(perSecond), burst: burst, buckets: buckets}
+}
+
+// Take spends n of a caller's tokens and returns zero, or spends none and
+// returns how long until there are enough. More than the burst costs the burst.
+func (l *Limiter[K]) Take(caller K, n int, now time.Time) (wait time.Duration) {
+	if l == nil {
+		return 0
+	}
+	n = min(n, l.burst)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	bucket, ok := l.buckets.Get(caller)
+	if !ok {
+		bucket = rate.NewLimiter(l.rate, l.burst)
+		l.buckets.Add(caller, bucket)
+	}
+	if bucket.AllowN(now, n) {
+		return 0
+	}
+	missing := float64(n) - bucket.TokensAt(now)
+	return max(time.Duration(missing/float64(l.rate)*float64(time.Second)), time.Millisecond)
+}

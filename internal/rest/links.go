@@ -1,0 +1,85 @@
+package rest
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+// CreateLink is the body of POST /api/v1/urls.
+type CreateLink struct {
+	LongURL     string  `json:"longUrl"`
+	CustomAlias *string `json:"customAlias,omitempty"`
+	RootName    *string `json:"rootName,omitempty"`
+	// A null ExpiresAt or TTLSeconds means never, whatever the default.
+	ExpiresAt      Nullable[time.Time] `json:"expiresAt,omitzero"`
+	TTLSeconds     Nullable[int64]     `json:"ttlSeconds,omitzero"`
+	Title          string              `json:"title,omitempty"`
+	Tags           []string            `json:"tags,omitempty"`
+	Label          string              `json:"label,omitempty"`
+	Domain         string              `json:"domain,omitempty"`
+	Editable       bool                `json:"editable,omitempty"`
+	RedirectStatus *int                `json:"redirectStatus,omitempty"`
+	ForwardQuery   bool                `json:"forwardQuery,omitempty"`
+}
+
+// Batch is the body of the batch and import routes.
+type Batch[Item any] struct {
+	Links []Item `json:"links"`
+}
+
+// BatchItem is one link of POST /api/v1/urls/batch.
+type BatchItem struct {
+	CreateLink
+	IdempotencyKey *string `json:"idempotencyKey,omitempty"`
+}
+
+// ImportItem is one link of POST /api/v1/imports.
+type ImportItem struct {
+	BatchItem
+	Path           *string   `json:"path,omitempty"`
+	Owner          string    `json:"owner,omitempty"`
+	CreatedAt      time.Time `json:"createdAt,omitzero"`
+	Status         string    `json:"status,omitempty"`
+	BlockReason    string    `json:"blockReason,omitempty"`
+	ImportedClicks int64     `json:"importedClicks,omitempty"`
+}
+
+// Results answers a Batch, item for item.
+type Results struct {
+	Results []Result `json:"results"`
+}
+
+// Result is the outcome of one item.
+type Result struct {
+	Status int `json:"status"`
+	// Link is the new link. Beside a name-taken problem, and for an admin only,
+	// it is the link that has the name.
+	Link    *event.Link `json:"link,omitempty"`
+	Problem *Problem    `json:"problem,omitempty"`
+	// Replayed is set if an earlier request with the same key made the link.
+	Replayed bool `json:"replayed,omitempty"`
+}
+
+// EditLink is the body of PATCH /api/v1/links/{key}. As in a JSON merge patch,
+// null removes the title or the tags.
+type EditLink struct {
+	LongURL Nullable[string]   `json:"longUrl,omitzero"`
+	Title   Nullable[string]   `json:"title,omitzero"`
+	Tags    Nullable[[]string] `json:"tags,omitzero"`
+}
+
+// BlockLink is the body of POST /api/v1/links/block and /unblock.
+type BlockLink struct {
+	Path   string `json:"path"`
+	Domain string `json:"domain,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// History is a page of a link's events, oldest first, exactly as stored.
+type History struct {
+	Events []json.RawMessage `json:"events"`
+	// Next is the cursor of the following page, if there is one.
+	Next string `json:"next,omitempty"`
+}

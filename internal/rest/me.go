@@ -1,0 +1,24 @@
+package rest
+
+import (
+	"slices"
+	"time"
+)
+
+// Me answers GET /api/v1/me: the caller's key, and the installation it opens.
+type Me struct {
+	KeyID     string     `json:"keyId"`
+	Owner     string     `json:"owner"`
+	Scopes    []string   `json:"scopes"`
+	ExpiresAt *time.Time `json:"expiresAt"`
+	// BaseURL is the default short domain's address, and Domains the hosts of
+	// the others.
+	BaseURL string   `json:"baseUrl"`
+	Domains []string `json:"domains"`
+	Version string   `json:"version"`
+}
+
+// Can reports whether the key has a scope, or the admin scope that implies it.
+func (m Me) Can(scope string) bool {
+	return slices.Contains(m.Scopes, scope) || slices.Contains(m.Scopes, "admin")
+}

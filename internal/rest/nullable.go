@@ -1,0 +1,26 @@
+package rest
+
+import "encoding/json"
+
+// Nullable is a field in which null says something else than absence. Tag it
+// omitzero.
+type Nullable[T any] struct {
+	Present bool
+	// Value is nil for null, and for a field that is absent.
+	Value *T
+}
+
+// Some returns a field that holds a value.
+func Some[T any](v T) Nullable[T] { return Nullable[T]{Present: true, Value: &v} }
+
+// Null returns a field that holds null.
+func Null[T any]() Nullable[T] { return Nullable[T]{Present: true} }
+
+// MarshalJSON writes the value, or null.
+func (n Nullable[T]) MarshalJSON() ([]byte, error) { return json.Marshal(n.Value) }
+
+// UnmarshalJSON reads a value, or null.
+func (n *Nullable[T]) UnmarshalJSON(data []byte) error {
+	n.Present = true
+	return json.Unmarshal(data, &n.Value)
+}
