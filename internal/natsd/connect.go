@@ -19,10 +19,13 @@ type Remote struct {
 	CA, Cert, Key string
 }
 
-// Connect connects to an external server. The connection reconnects for ever.
+// Connect connects to an external server. The connection reconnects for ever,
+// and passes over servers that are too old. A process that lasts should also run
+// a Monitor on it.
 func Connect(remote Remote, logger *slog.Logger) (*nats.Conn, error) {
 	// A server that is paused or cut off closes nothing, so only pings find it.
 	options := append(baseOptions(logger), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(3*time.Second))
+	options = append(options, nats.SetCustomDialer(newVersionDialer(logger)))
 	if remote.Creds != "" {
 		options = append(options, nats.UserCredentials(remote.Creds))
 	}
@@ -36,26 +39,12 @@ func Connect(remote Remote, logger *slog.Logger) (*nats.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
+	// The dialer cannot read a greeting that comes inside a WebSocket.
 	if err := checkVersion(conn.ConnectedServerVersion()); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return conn, nil
-}
-
-// TooOldError reports a server that lacks what Jetlink's promises rest on.
-type TooOldError struct{ Version string }
-
-func (e *TooOldError) Error() string {
-	return fmt.Sprintf("the NATS server is version %s and Jetlink needs 2.15 or later; upgrade the server", e.Version)
-}
-
-func checkVersion(version string) error {
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 15 {
-		return &TooOldError{Version: version}
-	}
-	return nil
 }
 
 func baseOptions(logger *slog.Logger) []nats.Option {
