@@ -41,3 +41,9 @@ func (c Clicks) State(ctx context.Context) (ClicksState, error) {
 func (c Clicks) Tail(ctx context.Context, after uint64) (*Tail, error) {
 	return c.stream.tail(ctx, after)
 }
+
+// After returns the first batch after a sequence, or a zero entry. On a cluster
+// the zero one may be stale.
+func (c Clicks) After(ctx context.Context, seq uint64) (Entry, error) {
+	return c.stream.next(ctx, ">", seq)
+}
