@@ -40,7 +40,14 @@ func logStream(shard int) string { return "JETLINK_LOG_" + strconv.Itoa(shard) }
 
 // barrierSubject holds the store's identity, so a process that outlived its
 // store gets no barrier acknowledged by the one that replaced it.
-func barrierSubject(storeID, stream string) string { return barrierPrefix + stream + "." + storeID }
+func barrierSubject(storeID, stream string) string {
+	return barrierPrefix + stream + "." + storeID + ".head"
+}
+
+// captured returns the pattern by which a stream takes in a subject. No stream
+// listens on a literal subject: the server delivers a push consumer's messages
+// to one of those, so whoever may make a consumer could write there.
+func captured(subject string) string { return subject[:strings.LastIndexByte(subject, '.')] + ".*" }
 
 func hashBucket(ref link.Ref) int {
 	return int(crc32.ChecksumIEEE([]byte(ref.Domain+"/"+string(ref.Key))) % hashBuckets)

@@ -79,7 +79,7 @@ const minClickBytes = 1 << 20
 func durableConfig(storeID, name, description string, subjects ...string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: name, Description: description,
-		Subjects: append(subjects, barrierSubject(storeID, name)),
+		Subjects: append(subjects, captured(barrierSubject(storeID, name))),
 		Storage:  jetstream.FileStorage, Retention: jetstream.LimitsPolicy, Discard: jetstream.DiscardNew,
 		MaxMsgs: -1, MaxBytes: -1, MaxMsgsPerSubject: -1,
 		DenyDelete: true, AllowAtomicPublish: true,
@@ -88,7 +88,7 @@ func durableConfig(storeID, name, description string, subjects ...string) jetstr
 }
 
 func controlConfig(storeID string) jetstream.StreamConfig {
-	return durableConfig(storeID, controlStream, "Jetlink: keys, domains, host blocks and webhooks", controlSubject)
+	return durableConfig(storeID, controlStream, "Jetlink: keys, domains, host blocks and webhooks", captured(controlSubject))
 }
 
 func logConfig(storeID string, shard, shards int) jetstream.StreamConfig {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,15 @@ type Entry struct {
 	Time time.Time
 
 	subject string
+}
+
+// newEntry drops a barrier's payload. Resolvers may append barriers, and must
+// not be able to pass one off as an event.
+func newEntry(subject string, seq uint64, stored time.Time, data []byte) Entry {
+	if strings.HasPrefix(subject, barrierPrefix) {
+		data = nil
+	}
+	return Entry{Seq: seq, Data: data, Time: stored, subject: subject}
 }
 
 // stream is the access to one JetStream stream that everything else builds on.
@@ -150,7 +160,7 @@ func (s *stream) get(ctx context.Context, fetch func(context.Context, jetstream.
 	case err != nil:
 		return Entry{}, translate("read", s.want.Name, err)
 	}
-	return Entry{Seq: msg.Sequence, Data: msg.Data, Time: msg.Time, subject: msg.Subject}, nil
+	return newEntry(msg.Subject, msg.Sequence, msg.Time, msg.Data), nil
 }
 
 // purge removes a subject's entries below a sequence.

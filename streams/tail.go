@@ -66,7 +66,7 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 		default:
 		}
 		select {
-		case t.entries <- Entry{Seq: meta.Sequence.Stream, Data: msg.Data(), Time: meta.Timestamp, subject: msg.Subject()}:
+		case t.entries <- newEntry(msg.Subject(), meta.Sequence.Stream, meta.Timestamp, msg.Data()):
 		case <-t.failed:
 		}
 	}, jetstream.PullMaxBytes(tailBytes), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second),
