@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"slices"
 
 	"github.com/jetlink/jetlink/internal/link"
@@ -62,23 +63,50 @@ func (c Catalog) Apply(ctx context.Context, shard int, after, through uint64, li
 	slices.SortFunc(links, func(a, b link.Link) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.Version, a.Version)) })
 	links = slices.CompactFunc(links, func(a, b link.Link) bool { return a.ID == b.ID })
 	return c.store.write(ctx, catalogModel, func(t *tx) error {
-		position, err := c.position(t, shard)
+		if err := c.apply(t, shard, after, through, links); err != nil {
+			return err
+		}
+		// A rebuild that has caught up on this shard is carried along, or under
+		// steady writes it would never be level on every shard at once.
+		if g := t.meta.catalog; c.generation == live && g.newest != g.live {
+			if err := (Catalog{generation: g.newest}).apply(t, shard, after, through, links); !errors.Is(err, ErrMoved) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c Catalog) apply(t *tx, shard int, after, through uint64, links []link.Link) error {
+	position, err := c.position(t, shard)
+	if err != nil {
+		return err
+	}
+	if position < after {
+		return ErrMoved
+	}
+	if position > through {
+		return nil
+	}
+	tables := t.catalog(c.generation)
+	newer, err := t.removeOlder(tables, links)
+	if err != nil {
+		return err
+	}
+	if err := t.insertLinks(tables, newer); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO `+tables.positions+` VALUES (?, ?) ON CONFLICT (shard) DO UPDATE SET sequence = excluded.sequence`, shard, int64(through))
+}
+
+// DiscardCatalog replaces the catalog with an empty one, as if it had been lost.
+func (s *Store) DiscardCatalog(ctx context.Context) error {
+	return s.write(ctx, catalogModel, func(t *tx) error {
+		g, err := t.newGeneration(catalogModel, "")
 		if err != nil {
 			return err
 		}
-		if position < after {
-			return ErrMoved
-		}
-		tables := t.catalog(c.generation)
-		newer, err := t.removeOlder(tables, links)
-		if err != nil {
-			return err
-		}
-		if err := t.insertLinks(tables, newer); err != nil {
-			return err
-		}
-		return t.exec(`INSERT INTO `+tables.positions+` VALUES (?, ?) ON CONFLICT (shard) DO UPDATE SET sequence = excluded.sequence`,
-			shard, int64(max(position, through)))
+		return t.setGenerations(catalogModel, generations{live: g, newest: g})
 	})
 }
 

@@ -1,0 +1,97 @@
+// Package catalog projects the link log into the SQL catalog. Any number of
+// projectors may run at once: a row is only ever replaced by a higher version.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/projections/internal/steward"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// Projector keeps the catalog up to date.
+type Projector struct {
+	config  steward.Config
+	steward *steward.Steward
+}
+
+// Source returns where the catalog's figures come from.
+func Source(store *streams.Store, db *sqlstore.Store) steward.Source {
+	return steward.Source{Name: rebuild.Catalog, Progress: db.CatalogProgress, Ends: func(ctx context.Context) ([]uint64, error) {
+		ends := make([]uint64, len(store.Shards()))
+		var all errgroup.Group
+		for i, shard := range store.Shards() {
+			all.Go(func() (err error) {
+				ends[i], err = shard.End(ctx)
+				return err
+			})
+		}
+		return ends, all.Wait()
+	}}
+}
+
+// New returns a projector and registers its metrics.
+func New(config steward.Config) *Projector {
+	p := &Projector{config: config}
+	p.steward = steward.New(config, steward.Model{Source: Source(config.Store, config.DB), MarkFilled: config.DB.MarkCatalogFilled, Rebuild: p.rebuild})
+	return p
+}
+
+// Run works until the context ends. It outlasts every failure of NATS or the
+// database, and a shard that is down holds up no other.
+func (p *Projector) Run(ctx context.Context) error {
+	if !p.config.DB.Configured() {
+		<-ctx.Done()
+		return nil
+	}
+	var workers sync.WaitGroup
+	for _, shard := range p.config.Store.Shards() {
+		workers.Go(func() {
+			what := fmt.Sprintf("projecting shard %d into the catalog", shard.Index())
+			retry.Forever(ctx, p.config.Logger, what, func(ctx context.Context) error { return p.follow(ctx, shard) })
+		})
+	}
+	p.steward.Run(ctx)
+	workers.Wait()
+	return nil
+}
+
+// rebuild fills a generation, from wherever it was left, and switches to it.
+func (p *Projector) rebuild(ctx context.Context, generation string) error {
+	catalog, err := p.config.DB.RebuildCatalog(ctx, generation)
+	if err != nil {
+		return err
+	}
+	for {
+		for _, shard := range p.config.Store.Shards() {
+			if err := catchUp(ctx, catalog, shard); err != nil {
+				return err
+			}
+		}
+		if switched, err := catalog.Switch(ctx); switched || err != nil {
+			return err
+		}
+		retry.Sleep(ctx, p.config.Interval()/20)
+	}
+}
+
+func catchUp(ctx context.Context, catalog sqlstore.Catalog, shard *streams.Shard) error {
+	end, err := shard.End(ctx)
+	if err != nil {
+		return err
+	}
+	position, err := catalog.Position(ctx, shard.Index())
+	if err != nil || position >= end {
+		return err
+	}
+	c := &copier{catalog: catalog, shard: shard}
+	c.position.Store(position)
+	return c.copyThrough(ctx, end)
+}

@@ -1,0 +1,127 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	// maxEntries bounds a transaction, and with it the memory of a shard's copier.
+	maxEntries = 8192
+	// A transaction waits lingerPerEntry for each entry of the one before. A lone
+	// change thus shows at once, and over a hundred a second share their commits.
+	lingerPerEntry = 10 * time.Millisecond
+	maxLinger      = time.Second
+)
+
+// copier applies one shard's events to one catalog.
+type copier struct {
+	catalog  sqlstore.Catalog
+	shard    *streams.Shard
+	position atomic.Uint64
+}
+
+// follow keeps the live catalog level with a shard. It returns nil when it has
+// to start again from the stored position.
+func (p *Projector) follow(ctx context.Context, shard *streams.Shard) error {
+	c := &copier{catalog: p.config.DB.Catalog(), shard: shard}
+	position, err := c.catalog.Position(ctx, shard.Index())
+	if err != nil {
+		return err
+	}
+	if ahead, err := isAhead(ctx, shard, position); err != nil {
+		return err
+	} else if ahead {
+		p.config.Logger.Warn("the catalog is ahead of the log, which must have been put back to an earlier copy; building it again", "shard", shard.Index())
+		return p.config.DB.DiscardCatalog(ctx)
+	}
+	c.position.Store(position)
+	work, ctx := errgroup.WithContext(ctx)
+	work.Go(func() error { return c.copyThrough(ctx, math.MaxUint64) })
+	work.Go(func() error { return c.watch(ctx, p.config.Interval()) })
+	if err := work.Wait(); !errors.Is(err, sqlstore.ErrMoved) {
+		return err
+	}
+	return nil
+}
+
+func isAhead(ctx context.Context, shard *streams.Shard, position uint64) (bool, error) {
+	if end, err := shard.End(ctx); err != nil || position <= end {
+		return false, err
+	}
+	head, err := shard.Head(ctx)
+	return err == nil && position > head, err
+}
+
+// watch notices tables that were lost while the log is quiet.
+func (c *copier) watch(ctx context.Context, interval time.Duration) error {
+	for retry.Sleep(ctx, interval) {
+		applied := c.position.Load()
+		stored, err := c.catalog.Position(ctx, c.shard.Index())
+		if err != nil {
+			return err
+		}
+		if stored < applied {
+			return sqlstore.ErrMoved
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *copier) copyThrough(ctx context.Context, end uint64) error {
+	tail, err := c.shard.Tail(ctx, c.position.Load())
+	if err != nil {
+		return err
+	}
+	defer tail.Close()
+	for linger := lingerPerEntry; c.position.Load() < end; {
+		entries, err := tail.Next(ctx, int(min(maxEntries, end-c.position.Load())), linger)
+		if err != nil {
+			return err
+		}
+		if err := c.apply(ctx, entries); err != nil {
+			return err
+		}
+		linger = min(time.Duration(len(entries))*lingerPerEntry, maxLinger)
+	}
+	return nil
+}
+
+// apply stores entries up to the first that it cannot read. None is ever skipped.
+func (c *copier) apply(ctx context.Context, entries []streams.Entry) error {
+	after := c.position.Load()
+	through, links := after, make([]link.Link, 0, len(entries))
+	var unreadable error
+	for _, entry := range entries {
+		if len(entry.Data) > 0 {
+			stored, err := wire.Decode(entry.Data)
+			if err != nil {
+				unreadable = fmt.Errorf("the catalog stops at sequence %d of shard %d, which this release cannot read: %w", entry.Seq, c.shard.Index(), err)
+				break
+			}
+			links = append(links, stored.Link)
+		}
+		through = entry.Seq
+	}
+	if through == after {
+		return unreadable
+	}
+	err := c.catalog.Apply(ctx, c.shard.Index(), after, through, links)
+	if err == nil {
+		c.position.Store(through)
+	}
+	return cmp.Or(err, unreadable)
+}

@@ -1,0 +1,128 @@
+// Package clicks projects the click stream into the SQL totals, on a Watermill
+// router. Every transaction moves the stored position by compare-and-set, so a
+// batch counts once however often it is delivered, and to however many projectors.
+package clicks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/projections/internal/steward"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// Projector keeps the click totals up to date.
+type Projector struct {
+	config  steward.Config
+	stream  streams.Clicks
+	steward *steward.Steward
+	metrics *metrics
+
+	// The rest belongs to the rebuilds, of which one runs at a time.
+	started  string
+	overruns int
+	patience time.Duration
+}
+
+// Source returns where the click totals' figures come from.
+func Source(store *streams.Store, db *sqlstore.Store) steward.Source {
+	return steward.Source{Name: rebuild.Clicks, Progress: db.ClicksProgress, Ends: func(ctx context.Context) ([]uint64, error) {
+		state, err := store.Clicks().State(ctx)
+		return []uint64{state.Last}, err
+	}}
+}
+
+// New returns a projector and registers its metrics.
+func New(config steward.Config) *Projector {
+	p := &Projector{config: config, stream: config.Store.Clicks(), metrics: newMetrics(config.Metrics)}
+	p.steward = steward.New(config, steward.Model{
+		Source: Source(config.Store, config.DB), Rebuild: p.rebuild,
+		MarkFilled: func(ctx context.Context, generation string, ends []uint64) error {
+			return config.DB.MarkClicksFilled(ctx, generation, ends[0])
+		},
+	})
+	return p
+}
+
+// Run works until the context ends. It outlasts every failure of NATS or the
+// database. What it has not committed by then is read again at the next start.
+func (p *Projector) Run(ctx context.Context) error {
+	if !p.config.DB.Configured() {
+		<-ctx.Done()
+		return nil
+	}
+	var workers sync.WaitGroup
+	workers.Go(func() {
+		retry.Forever(ctx, p.config.Logger, "projecting clicks", func(ctx context.Context) error {
+			// Another projector was first, or the tables were replaced.
+			if err := p.follow(ctx); !errors.Is(err, sqlstore.ErrMoved) {
+				return err
+			}
+			return nil
+		})
+	})
+	p.steward.Run(ctx)
+	workers.Wait()
+	return nil
+}
+
+// follow applies batches from the stored position on, until something fails.
+func (p *Projector) follow(ctx context.Context) error {
+	writer, err := p.config.DB.ResumeClicks(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.align(ctx, writer); err != nil {
+		return err
+	}
+	tail, err := p.stream.Tail(ctx, writer.Position().Sequence)
+	if err != nil {
+		return err
+	}
+	defer tail.Close()
+	m := newMerger(writer, p.metrics, p.config.Logger)
+	work, ctx := errgroup.WithContext(ctx)
+	work.Go(func() error { return route(ctx, tail, m.add, p.config.Logger) })
+	work.Go(func() error { return p.commitInTime(ctx, m) })
+	return work.Wait()
+}
+
+// commitInTime commits what has waited long enough, and while nothing comes
+// checks that the position still holds.
+func (p *Projector) commitInTime(ctx context.Context, m *merger) error {
+	idle := time.NewTicker(p.config.Interval())
+	defer idle.Stop()
+	var last uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-m.dirtied:
+			for wait := m.dueIn(); wait > 0; wait = m.dueIn() {
+				if !retry.Sleep(ctx, wait) {
+					return ctx.Err()
+				}
+			}
+		case <-idle.C:
+			if position := m.position(); position != last {
+				last = position
+				continue
+			}
+			// Batches that aged out unread will never come; align passes them.
+			if state, err := p.stream.State(ctx); err == nil && oldest(state) > m.position()+1 {
+				return cmp.Or(m.commit(ctx), sqlstore.ErrMoved)
+			}
+		}
+		if err := m.commit(ctx); err != nil {
+			return err
+		}
+	}
+}
