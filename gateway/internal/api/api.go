@@ -20,6 +20,7 @@ import (
 	"github.com/jetlink/jetlink/gateway/internal/limit"
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/sqlstore"
 	"github.com/jetlink/jetlink/internal/wire"
 	"github.com/jetlink/jetlink/streams"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	Control  *control.View
 	Commands *commands.Service
 	Site     wire.Site
+	// SQL holds the catalog and the statistics. Without it, their routes answer 503.
+	SQL *sqlstore.Store
 	// CreateRate is in links a second for each key; zero turns the limit off.
 	CreateRate float64
 	// Projections report on the read models, one each.
@@ -57,6 +60,9 @@ func New(cfg Config) (*Server, error) {
 	document, err := buildDocument(cfg.Version)
 	if err != nil {
 		return nil, fmt.Errorf("build the OpenAPI document: %w", err)
+	}
+	if cfg.SQL == nil {
+		cfg.SQL, _ = sqlstore.Open(sqlstore.Config{}) // An empty configuration is never malformed.
 	}
 	s := &Server{
 		cfg: cfg, creates: limit.NewCreates(cfg.CreateRate), document: document, outages: rate.Sometimes{Interval: 10 * time.Second},

@@ -29,6 +29,7 @@ type route struct {
 func (s *Server) routes() []route {
 	return []route{
 		{http.MethodPost, "/api/v1/urls", create, s.createLink},
+		{http.MethodPost, "/shorten", create, s.shorten},
 		{http.MethodPost, "/api/v1/urls/batch", create, s.createBatch},
 		{http.MethodPost, "/api/v1/imports", admin, s.importBatch},
 		{http.MethodPost, "/api/v1/links/block", admin, s.blockLink},
@@ -36,6 +37,16 @@ func (s *Server) routes() []route {
 		{http.MethodGet, "/api/v1/links/{key}", read, s.getLink},
 		{http.MethodPatch, "/api/v1/links/{key}", create, s.editLink},
 		{http.MethodGet, "/api/v1/links/{key}/history", read, s.linkHistory},
+		{http.MethodPost, "/api/v1/hosts/block", admin, s.blockHost},
+		{http.MethodPost, "/api/v1/hosts/unblock", admin, s.unblockHost},
+		{http.MethodGet, "/api/v1/hosts", admin, s.listHosts},
+		{http.MethodPost, "/api/v1/keys", admin, s.createKey},
+		{http.MethodGet, "/api/v1/keys", admin, s.listKeys},
+		{http.MethodDelete, "/api/v1/keys/{id}", admin, s.revokeKey},
+		{http.MethodPost, "/api/v1/domains", admin, s.addDomain},
+		{http.MethodGet, "/api/v1/domains", admin, s.listDomains},
+		{http.MethodGet, "/api/v1/projections", admin, s.listProjections},
+		{http.MethodPost, "/api/v1/projections/{name}/rebuild", admin, s.rebuildProjection},
 		{http.MethodGet, "/api/v1/me", anyKey, s.me},
 		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
 	}

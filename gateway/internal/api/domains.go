@@ -1,0 +1,31 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+func (s *Server) addDomain(c *call) error {
+	var body rest.AddDomain
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	domain, err := s.cfg.Control.AddDomain(c.ctx, c.key.Actor(), body.Host, s.cfg.Site.Host())
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusCreated, rest.Domain{Host: domain.Host, CreatedAt: nullIfZero(domain.CreatedAt)})
+}
+
+func (s *Server) listDomains(c *call) error {
+	state, err := s.cfg.Control.Fresh(c.ctx)
+	if err != nil {
+		return err
+	}
+	list := rest.Domains{Domains: []rest.Domain{{Host: s.cfg.Site.Host(), Default: true}}}
+	for _, domain := range state.Domains() {
+		list.Domains = append(list.Domains, rest.Domain{Host: domain.Host, CreatedAt: nullIfZero(domain.CreatedAt)})
+	}
+	return c.reply(http.StatusOK, list)
+}

@@ -1,0 +1,36 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+func (s *Server) shorten(c *call) error {
+	var body rest.Shorten
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	if body.ExpiresAt.Value != nil && body.TTLSeconds.Value != nil {
+		return problem.Invalidf("ttl_seconds", "cannot be given together with expires_at")
+	}
+	created, err := s.createOne(c, rest.CreateLink{
+		LongURL: body.LongURL, RootName: body.CustomAlias, ExpiresAt: body.ExpiresAt, TTLSeconds: body.TTLSeconds, Label: string(body.UserID),
+	}, true)
+	if err != nil {
+		return renamed(err, map[string]string{
+			"longUrl": "long_url", "rootName": "custom_alias", "expiresAt": "expires_at", "ttlSeconds": "ttl_seconds", "label": "user_id",
+		})
+	}
+	c.w.Header().Set("Location", linkLocation(created.Link.Ref))
+	return c.reply(http.StatusCreated, compactLink(s.showCreated(created)))
+}
+
+func compactLink(l event.Link) rest.CompactLink {
+	return rest.CompactLink{
+		ShortURL: l.ShortURL, ShortCode: strings.TrimPrefix(l.Path, "/"), LongURL: l.LongURL, ExpiresAt: l.ExpiresAt, CreatedAt: l.CreatedAt,
+	}
+}
