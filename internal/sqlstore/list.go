@@ -31,6 +31,8 @@ type ListQuery struct {
 	// Host is the destination's host, or a domain above it.
 	Host   string
 	Status link.Status
+	// Domain is one short domain, where "" is the default one. Nil selects all.
+	Domain *string
 	// Now decides which links have expired.
 	Now time.Time
 	// BlockedHosts are canonical hosts. Links under them have the status blocked.
@@ -131,6 +133,9 @@ func (t *tx) listStatement(q ListQuery, after *cursor) (string, []any) {
 	}
 	if q.Owner != "" {
 		where.add(walked+`.owner = ?`, q.Owner)
+	}
+	if q.Domain != nil {
+		where.add(`l.domain = ?`, *q.Domain)
 	}
 	if after != nil {
 		where.add(`(`+walked+`.created_at, `+walked+`.id) < (?, ?)`, after.createdAt, after.id)

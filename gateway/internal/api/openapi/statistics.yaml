@@ -1,0 +1,143 @@
+paths:
+  /api/v1/links:
+    get:
+      operationId: listLinks
+      tags: [Statistics]
+      summary: List and search links, newest first
+      description: >-
+        Needs the read scope. A key sees its owner's links, and an admin key all of them. Every
+        filter that is given must match. The list follows changes by a moment.
+      parameters:
+        - {name: q, in: query, schema: {type: string}, description: "Text in the name, title or destination, in any letter case."}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: host, in: query, schema: {type: string}, description: "The destination's host, with its subdomains."}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: status, in: query, schema: {type: string, enum: [active, blocked, expired, retired]}}
+        - {name: domain, in: query, schema: {type: string}, description: "One short domain. Without it, all are listed."}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - {name: cursor, in: query, schema: {type: string}, description: The next of the page before.}
+      responses:
+        "200":
+          description: A page of links.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LinkPage"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /api/v1/links/{key}/stats:
+    get:
+      operationId: getLinkStats
+      tags: [Statistics]
+      summary: Get a link's statistics
+      description: >-
+        Needs the read scope. Visits are kept by the quarter of an hour, and the range is widened
+        to whole quarters. With neither from nor to, it is all time, imported clicks included.
+      parameters:
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Domain"
+        - {name: from, in: query, schema: {type: string}, description: "An RFC 3339 time, or the first date in tz."}
+        - {name: to, in: query, schema: {type: string}, description: "An RFC 3339 time, which is not included, or the last date in tz, which is."}
+        - {name: interval, in: query, schema: {type: string, enum: [hour, day], default: day}}
+        - {name: tz, in: query, schema: {type: string, default: UTC}, description: The IANA time zone in which hours and days begin., example: Asia/Kolkata}
+      responses:
+        "200":
+          description: The statistics.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /analytics/{short_code}:
+    get:
+      operationId: getAnalytics
+      tags: [Compact dialect]
+      summary: Get a link and its total of redirects
+      description: Needs the read scope.
+      parameters:
+        - {name: short_code, in: path, required: true, schema: {type: string}, description: "The link's path without its first slash, percent-encoded."}
+        - $ref: "#/components/parameters/Domain"
+      responses:
+        "200":
+          description: The link and its total.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Analytics"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+components:
+  schemas:
+    LinkPage:
+      type: object
+      required: [links, next]
+      properties:
+        links:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Link"
+              - type: object
+                required: [clicks]
+                properties:
+                  clicks: {type: integer, format: int64, description: "All time, without bots, imported clicks included."}
+        next: {type: string, nullable: true, description: "The cursor of the following page, or null on the last."}
+    Stats:
+      type: object
+      required: [requests, clicks, bots, importedClicks, lastAccessedAt, interval, tz, series, referrers, devices]
+      properties:
+        requests: {type: integer, format: int64, description: Every redirect served.}
+        clicks: {type: integer, format: int64, description: Requests that were not from bots.}
+        bots: {type: integer, format: int64, description: "Requests from crawlers and link previews, and HEAD requests."}
+        importedClicks: {type: integer, format: int64, description: The part of clicks that another shortener served. It is in no breakdown.}
+        lastAccessedAt: {type: string, format: date-time, nullable: true, description: The latest request in the range.}
+        interval: {type: string, enum: [hour, day]}
+        tz: {type: string}
+        series:
+          type: array
+          maxItems: 10000
+          description: Every interval from the range's start or the first visit until its end or now, empty ones too.
+          items:
+            type: object
+            required: [time, requests, clicks, bots]
+            properties:
+              time: {type: string, format: date-time, description: When the interval begins.}
+              requests: {type: integer, format: int64}
+              clicks: {type: integer, format: int64}
+              bots: {type: integer, format: int64}
+        referrers:
+          type: array
+          description: The clicks by referring host, most first.
+          items:
+            type: object
+            required: [host, clicks]
+            properties:
+              host: {type: string, description: 'Empty for no referrer. "other", which comes last, stands for all that are not named.'}
+              clicks: {type: integer, format: int64}
+        devices:
+          type: array
+          description: The requests by class of device, most first.
+          items:
+            type: object
+            required: [device, requests]
+            properties:
+              device: {type: string, enum: [desktop, mobile, tablet, other, bot]}
+              requests: {type: integer, format: int64}
+    Analytics:
+      type: object
+      required: [short_url, short_code, long_url, expires_at, created_at, total_clicks, last_accessed_at]
+      properties:
+        short_url: {type: string}
+        short_code: {type: string}
+        long_url: {type: string, nullable: true, description: Null once the link is retired.}
+        expires_at: {type: string, format: date-time, nullable: true}
+        created_at: {type: string, format: date-time}
+        total_clicks: {type: integer, format: int64, description: "Every redirect served, those to bots too."}
+        last_accessed_at: {type: string, format: date-time, nullable: true}
