@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/gateway/internal/abuse"
 	"github.com/jetlink/jetlink/gateway/internal/limit"
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
@@ -49,6 +50,7 @@ type Server struct {
 	cfg      Config
 	router   *mux.Router
 	creates  *limit.Creates
+	reports  *abuse.Queue
 	document []byte
 	latency  *prometheus.HistogramVec
 	// outages keeps an outage from flooding the log.
@@ -72,11 +74,9 @@ func New(cfg Config) (*Server, error) {
 		}, []string{"route", "outcome"}),
 	}
 	cfg.Metrics.MustRegister(s.latency)
+	s.reports = abuse.New(abuse.Config{Reports: cfg.Store.Reports(), Commands: cfg.Commands, Now: cfg.Now})
 	s.router = s.newRouter()
 	return s, nil
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
-
-// Creates returns the limit on new links, for the console to share.
-func (s *Server) Creates() *limit.Creates { return s.creates }

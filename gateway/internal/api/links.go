@@ -103,30 +103,35 @@ func (s *Server) setBlock(c *call, command func(context.Context, control.Key, li
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	if body.Path == "" {
+	return s.atPath(c, body.Path, body.Domain, func(ref link.Ref) error {
+		l, err := command(c.ctx, c.key, ref, body.Reason)
+		if err != nil {
+			return err
+		}
+		return s.replyLink(c, l)
+	})
+}
+
+// atPath runs a command on the link that a body's path and domain name. A path
+// may be spelled as in the link's JSON, which wins, or as in its URL.
+func (s *Server) atPath(c *call, path, host string, command func(link.Ref) error) error {
+	if path == "" {
 		return problem.Invalidf("path", "is required")
 	}
-	domain, err := s.cfg.Commands.Domain(c.ctx, cmp.Or(body.Domain, c.query.Get("domain")))
+	domain, err := s.cfg.Commands.Domain(c.ctx, cmp.Or(host, c.query.Get("domain")))
 	if err != nil {
 		return err
 	}
-	// A path may be spelled as in the link's JSON, which wins, or as in its URL.
-	paths := []string{body.Path}
-	if decoded, err := url.PathUnescape(body.Path); err == nil && decoded != body.Path {
-		paths = append(paths, decoded)
+	spellings := []string{path}
+	if decoded, err := url.PathUnescape(path); err == nil && decoded != path {
+		spellings = append(spellings, decoded)
 	}
-	for _, path := range paths {
-		key, possible := link.KeyOfPath(path)
-		if !possible {
-			continue
-		}
-		l, err := command(c.ctx, c.key, link.Ref{Domain: domain, Key: key}, body.Reason)
-		if err == nil {
-			return s.replyLink(c, l)
-		}
-		if !problem.Is(err, problem.NotFound) {
-			return err
+	for _, spelling := range spellings {
+		if key, possible := link.KeyOfPath(spelling); possible {
+			if err := command(link.Ref{Domain: domain, Key: key}); !problem.Is(err, problem.NotFound) {
+				return err
+			}
 		}
 	}
-	return problem.InField(problem.NotFound, "path", "there is no link at %.300q", body.Path)
+	return problem.InField(problem.NotFound, "path", "there is no link at %.300q", path)
 }

@@ -50,6 +50,11 @@ func (s *Server) routes() []route {
 		{http.MethodGet, "/api/v1/domains", admin, s.listDomains},
 		{http.MethodGet, "/api/v1/projections", admin, s.listProjections},
 		{http.MethodPost, "/api/v1/projections/{name}/rebuild", admin, s.rebuildProjection},
+		{http.MethodGet, "/api/v1/links/{key}/qr", read, s.linkQR},
+		{http.MethodPost, "/api/v1/reports", public, s.submitReport},
+		{http.MethodGet, "/api/v1/reports", admin, s.listReports},
+		{http.MethodPost, "/api/v1/reports/block", admin, s.blockReported},
+		{http.MethodPost, "/api/v1/reports/dismiss", admin, s.dismissReports},
 		{http.MethodGet, "/api/v1/me", anyKey, s.me},
 		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
 	}

@@ -1,0 +1,136 @@
+package abuse
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// MaxCount bounds the reports kept for one link. Later ones are accepted and
+// change nothing, so nobody can keep a link at the back of the queue by
+// reporting it over and over.
+const MaxCount = 10
+
+// Report is one visitor's complaint.
+type Report struct {
+	// Link is a short URL, with or without its scheme, or a path.
+	Link string
+	// Domain is the short domain of a path; empty means the default one.
+	Domain string
+	Reason string
+	// RemoteAddr is the reporter's address, with or without a port.
+	RemoteAddr string
+}
+
+// Submit adds a report to the queue. Problems name the fields as the HTTP API does.
+func (q *Queue) Submit(ctx context.Context, r Report) error {
+	r.Link, r.Reason = strings.TrimSpace(r.Link), strings.TrimSpace(r.Reason)
+	switch {
+	case r.Link == "":
+		return problem.Invalidf("path", "is required")
+	case r.Reason == "":
+		return problem.Invalidf("reason", "is required")
+	}
+	if err := link.CheckReason("reason", r.Reason); err != nil {
+		return err
+	}
+	// Unknown links count too: each costs a read of the log.
+	if err := q.limiter.admit(r.RemoteAddr, q.cfg.Now()); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	reported, err := q.find(ctx, r)
+	if err != nil || reported.Blocked || reported.Retired() {
+		return err // Such a link leads nowhere already.
+	}
+	for tries := 1; ; tries++ {
+		err := q.count(ctx, reported.Ref, r.Reason)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, streams.ErrConflict) || !retry.Sleep(ctx, retry.Backoff(tries, time.Millisecond, 100*time.Millisecond)) {
+			return problem.Unavailablef(err, "the report was not stored, because the queue is full or cannot be reached; try again later")
+		}
+	}
+}
+
+func (q *Queue) count(ctx context.Context, ref link.Ref, reason string) error {
+	stored, err := q.cfg.Reports.Load(ctx, name(ref))
+	if err != nil {
+		return err
+	}
+	now := link.Instant(q.cfg.Now())
+	reports := Reports{FirstAt: now}
+	if stored.Seq != 0 {
+		if err := json.Unmarshal(stored.Data, &reports); err != nil {
+			return fmt.Errorf("read the reports of %s: %w", ref, err)
+		}
+	}
+	if reports.Count >= MaxCount {
+		// The read may be from before a dismissal.
+		return q.cfg.Reports.Confirm(ctx, name(ref), stored.Seq)
+	}
+	reports.Count, reports.LastAt = reports.Count+1, now
+	if !slices.Contains(reports.Reasons, reason) {
+		reports.Reasons = append(reports.Reasons, reason)
+	}
+	data, err := json.Marshal(reports)
+	if err != nil {
+		return fmt.Errorf("write the reports of %s: %w", ref, err)
+	}
+	_, err = q.cfg.Reports.Store(ctx, name(ref), data, stored.Seq)
+	return err
+}
+
+// find returns the link that a visitor to the reported address would meet.
+func (q *Queue) find(ctx context.Context, r Report) (link.Link, error) {
+	host, paths := r.Domain, []string{r.Link}
+	if u, ok := parseShortURL(r.Link); ok {
+		if _, err := q.cfg.Commands.Domain(ctx, u.Host); err == nil {
+			host, paths = u.Host, []string{u.Path}
+		} else if strings.Contains(r.Link, "://") && problem.Is(err, problem.Invalid) {
+			return link.Link{}, problem.Invalidf("path", "is not a short link of this service; give the short link, not the page that it led to")
+		}
+	} else if decoded, err := url.PathUnescape(r.Link); err == nil && decoded != r.Link {
+		paths = append(paths, decoded)
+	}
+	domain, err := q.cfg.Commands.Domain(ctx, host)
+	if err != nil {
+		return link.Link{}, err
+	}
+	// The public may report anybody's link, and learns only that it exists.
+	anybody := control.Key{Scopes: []control.Scope{control.ScopeAdmin}}
+	for _, path := range paths {
+		for _, spelling := range link.Spellings(link.RootKey(strings.TrimPrefix(path, "/"))) {
+			found, err := q.cfg.Commands.Get(ctx, anybody, link.Ref{Domain: domain, Key: spelling.Key})
+			if !problem.Is(err, problem.NotFound) {
+				return found, err
+			}
+		}
+	}
+	return link.Link{}, problem.InField(problem.NotFound, "path", "matches no link here; check it for a missing or mistyped character")
+}
+
+// parseShortURL also takes "s.example.com/x", as people copy it from a message.
+func parseShortURL(text string) (*url.URL, bool) {
+	if first, _, nested := strings.Cut(text, "/"); !nested || !strings.ContainsAny(first, ".:") {
+		return nil, false
+	}
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	u, err := url.Parse(text)
+	return u, err == nil && u.Host != ""
+}

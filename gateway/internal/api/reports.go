@@ -1,0 +1,58 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+
+	"github.com/jetlink/jetlink/gateway/internal/abuse"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+func (s *Server) submitReport(c *call) error {
+	var body rest.SubmitReport
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	report := abuse.Report{Link: body.Path, Domain: cmp.Or(body.Domain, c.query.Get("domain")), Reason: body.Reason, RemoteAddr: c.r.RemoteAddr}
+	if err := s.reports.Submit(c.ctx, report); err != nil {
+		return err
+	}
+	return c.reply(http.StatusAccepted, rest.ReportReceipt{Status: "received"})
+}
+
+func (s *Server) listReports(c *call) error {
+	size := abuse.DefaultLimit
+	if text := c.query.Get("limit"); text != "" {
+		size, _ = strconv.Atoi(text) // What is no number comes out of range, and is refused.
+	}
+	page, err := s.reports.List(c.ctx, c.key, c.query.Get("cursor"), size)
+	if err != nil {
+		return err
+	}
+	answer := rest.Reports{Reports: make([]rest.Report, len(page.Entries)), Next: page.Next}
+	for i, e := range page.Entries {
+		answer.Reports[i] = rest.Report{
+			Link: s.show(e.Link), Count: e.Count, Reasons: e.Reasons, FirstAt: e.FirstAt, LastAt: e.LastAt, Revision: e.Revision,
+		}
+	}
+	return c.reply(http.StatusOK, answer)
+}
+
+func (s *Server) blockReported(c *call) error { return s.setBlock(c, s.reports.Block) }
+
+func (s *Server) dismissReports(c *call) error {
+	var body rest.DismissReport
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	err := s.atPath(c, body.Path, body.Domain, func(ref link.Ref) error {
+		return s.reports.Dismiss(c.ctx, c.key, ref, body.Revision)
+	})
+	if err != nil {
+		return err
+	}
+	c.w.WriteHeader(http.StatusNoContent)
+	return nil
+}
