@@ -1,0 +1,217 @@
+//go:build unix
+
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// Nodes is the number of NATS nodes, and of replicas of each stream.
+const Nodes = 3
+
+// Config describes a cluster.
+type Config struct {
+	// Dir holds every process's data and log.
+	Dir string
+	// NATS and Jetlink are the binaries, and Conf is nats.conf.
+	NATS, Jetlink, Conf string
+	Shards              int
+	// Wired sends all NATS traffic through wires, which partitions need.
+	Wired bool
+}
+
+// Cluster is a running installation.
+type Cluster struct {
+	Nodes    []*Node
+	Services []*Service
+	AdminKey string
+
+	cfg       Config
+	ports     *Ports
+	passwords map[string]string
+	wires     []*Wire
+}
+
+// Node is one nats-server.
+type Node struct {
+	Process
+	clientAddr, routeAddr string
+	// routes are the wires on which this node and any other talk.
+	routes []*Wire
+}
+
+// Start starts the NATS nodes and runs `jetlink init`. The caller closes the cluster.
+func Start(ctx context.Context, cfg Config) (*Cluster, error) {
+	ports, err := ReservePorts()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{cfg: cfg, ports: ports, AdminKey: rand.Text() + rand.Text(), passwords: map[string]string{}}
+	for _, user := range []string{"route", "admin", "api", "projector", "service", "resolver", "subscriber", "system"} {
+		// The server reads a variable as it reads its file, where digits start a number.
+		c.passwords[user] = "p" + rand.Text()
+	}
+	if err := c.start(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	for i := range Nodes {
+		c.Nodes = append(c.Nodes, &Node{
+			Process:    c.newProcess("nats-"+strconv.Itoa(i), c.cfg.NATS, c.ports.Take(), "/healthz"),
+			clientAddr: c.ports.Take(), routeAddr: c.ports.Take(),
+		})
+	}
+	for _, n := range c.Nodes {
+		if err := c.configure(n); err != nil {
+			return err
+		}
+		if err := n.Start(); err != nil {
+			return err
+		}
+	}
+	for _, n := range c.Nodes {
+		if err := n.AwaitReady(ctx); err != nil {
+			return err
+		}
+	}
+	return c.Run(ctx, "admin", "init", "--replicas", strconv.Itoa(Nodes), "--shards", strconv.Itoa(cmp.Or(c.cfg.Shards, 1)))
+}
+
+func (c *Cluster) newProcess(name, binary, httpAddr, readyPath string) Process {
+	return Process{
+		Name: name, HTTP: "http://" + httpAddr, Data: filepath.Join(c.cfg.Dir, name), Log: filepath.Join(c.cfg.Dir, name+".log"),
+		binary: binary, readyPath: readyPath, env: environment(),
+	}
+}
+
+// environment is the caller's, without settings meant for another installation.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "JETLINK_") || strings.HasPrefix(v, "NATS_") })
+}
+
+func (c *Cluster) configure(n *Node) error {
+	var routes []string
+	for _, peer := range c.Nodes {
+		addr := peer.routeAddr
+		if c.cfg.Wired && peer != n {
+			w, err := c.newWire(addr)
+			if err != nil {
+				return err
+			}
+			addr, n.routes, peer.routes = w.Addr(), append(n.routes, w), append(peer.routes, w)
+		}
+		routes = append(routes, strconv.Quote(c.url("route", addr)))
+	}
+	n.args = []string{"-c", c.cfg.Conf}
+	if c.cfg.Wired {
+		// Nodes tell each other of their peers, and would connect around the wires.
+		n.args = append(n.args, "--cluster_advertise", c.ports.deadEnd())
+	}
+	n.env = append(n.env,
+		"NATS_NAME="+n.Name, "NATS_LISTEN="+n.clientAddr, "NATS_CLUSTER_LISTEN="+n.routeAddr, "NATS_MONITOR="+strings.TrimPrefix(n.HTTP, "http://"),
+		"NATS_ROUTES=["+strings.Join(routes, ",")+"]", "NATS_STORE="+strconv.Quote(n.Data), "NATS_MAX_STORE=20GB")
+	for user, password := range c.passwords {
+		n.env = append(n.env, "NATS_"+strings.ToUpper(user)+"_PASSWORD="+password)
+	}
+	return nil
+}
+
+func (c *Cluster) newWire(target string) (*Wire, error) {
+	w, err := NewWire(target)
+	if err == nil {
+		c.wires = append(c.wires, w)
+	}
+	return w, err
+}
+
+func (c *Cluster) url(user, addr string) string {
+	return "nats://" + user + ":" + c.passwords[user] + "@" + addr
+}
+
+// URLs returns the nodes' own addresses, with the password of a user in nats.conf.
+func (c *Cluster) URLs(user string) string {
+	var urls []string
+	for _, n := range c.Nodes {
+		urls = append(urls, c.url(user, n.clientAddr))
+	}
+	return strings.Join(urls, ",")
+}
+
+// Run runs a Jetlink command that works on the store, as a user in nats.conf.
+func (c *Cluster) Run(ctx context.Context, user string, args ...string) error {
+	cmd := exec.CommandContext(ctx, c.cfg.Jetlink, args...)
+	cmd.Dir, cmd.Env = c.cfg.Dir, append(environment(), "JETLINK_NATS="+c.URLs(user), "JETLINK_ADMIN_KEY="+c.AdminKey)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("jetlink %s: %w\n%s", args[0], err, out)
+	}
+	return nil
+}
+
+// Processes returns the services and then the nodes.
+func (c *Cluster) Processes() []*Process {
+	var all []*Process
+	for _, s := range c.Services {
+		all = append(all, &s.Process)
+	}
+	for _, n := range c.Nodes {
+		all = append(all, &n.Process)
+	}
+	return all
+}
+
+// Crashed returns an error for each process that has ended by itself.
+func (c *Cluster) Crashed() error {
+	var faults []error
+	for _, p := range c.Processes() {
+		faults = append(faults, p.Crashed())
+	}
+	return errors.Join(faults...)
+}
+
+// Stop shuts every process down in order.
+func (c *Cluster) Stop() error {
+	var faults []error
+	for _, s := range c.Services {
+		faults = append(faults, s.Stop())
+	}
+	for _, n := range c.Nodes {
+		faults = append(faults, n.Stop())
+	}
+	return errors.Join(faults...)
+}
+
+// Close kills whatever still runs. It leaves the files.
+func (c *Cluster) Close() {
+	for _, p := range c.Processes() {
+		p.Kill()
+	}
+	for _, w := range c.wires {
+		w.Close()
+	}
+	c.ports.Close()
+}
+
+// Stop shuts the node down.
+func (n *Node) Stop() error { return n.stopBy(syscall.SIGINT) }
+
+// SetRoutes sets the condition of the wires between the node and the others.
+func (n *Node) SetRoutes(c Condition) {
+	for _, w := range n.routes {
+		w.Set(c)
+	}
+}

@@ -1,0 +1,62 @@
+//go:build unix
+
+package testbed
+
+import (
+	"strings"
+	"time"
+)
+
+// ServiceConfig describes one `jetlink serve`.
+type ServiceConfig struct {
+	Name string
+	// Roles is the value of --roles, and User the user in nats.conf.
+	Roles, User string
+	Budget      time.Duration
+	// Listen is a port of the cluster's own if it is empty.
+	Listen   string
+	Postgres string
+	Args     []string
+}
+
+// Service is a Jetlink process.
+type Service struct {
+	Process
+	Budget time.Duration
+	// Wires leads to each node, in a wired cluster.
+	Wires map[*Node]*Wire
+}
+
+// Add starts a service, and does not wait for it to be ready.
+func (c *Cluster) Add(cfg ServiceConfig) (*Service, error) {
+	if cfg.Listen == "" {
+		cfg.Listen = c.ports.Take()
+	}
+	s := &Service{Process: c.newProcess(cfg.Name, c.cfg.Jetlink, cfg.Listen, "/-/ready"), Budget: cfg.Budget, Wires: map[*Node]*Wire{}}
+	var urls []string
+	for _, n := range c.Nodes {
+		addr := n.clientAddr
+		if c.cfg.Wired {
+			w, err := c.newWire(addr)
+			if err != nil {
+				return nil, err
+			}
+			addr, s.Wires[n] = w.Addr(), w
+		}
+		urls = append(urls, c.url(cfg.User, addr))
+	}
+	s.args = append([]string{"serve", "--roles", cfg.Roles, "--listen", cfg.Listen, "--data", s.Data, "--takedown-budget", cfg.Budget.String()}, cfg.Args...)
+	s.env = append(s.env, "JETLINK_NATS="+strings.Join(urls, ","), "JETLINK_ADMIN_KEY="+c.AdminKey)
+	if cfg.Postgres != "" {
+		s.env = append(s.env, "JETLINK_POSTGRES="+cfg.Postgres)
+	}
+	c.Services = append(c.Services, s)
+	return s, s.Start()
+}
+
+// SetWires sets the condition of the wires to every node.
+func (s *Service) SetWires(c Condition) {
+	for _, w := range s.Wires {
+		w.Set(c)
+	}
+}
