@@ -37,6 +37,9 @@ type Outcome struct {
 // Summary counts the outcomes that a run reported.
 type Summary struct {
 	Created, Exists, Failed int
+	// Generated counts the links, created or there already, whose rows name none.
+	// A changed file would make them again.
+	Generated int
 	// Rows counts the rows that were finished; fewer than File.Rows if the run
 	// was cut short.
 	Rows int

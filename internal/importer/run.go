@@ -206,6 +206,9 @@ func (r *run) land(ctx, sending context.Context, keep int) error {
 			if err := r.report(o); err != nil {
 				return err
 			}
+			if o.Result != Failed && e.ref.Key == "" {
+				r.summary.Generated++
+			}
 			if r.summary.count(o); e.row != r.lastRow {
 				r.summary.Rows, r.lastRow = r.summary.Rows+1, e.row
 			}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/internal/importer"
+	"github.com/jetlink/jetlink/internal/problem"
+)
+
+// importJob is one run of jetlink import.
+type importJob struct {
+	*app
+	path, output    string
+	zone, dateOrder string
+	fileOptions     importer.FileOptions
+	options         importer.Options
+}
+
+func importCommand(a *app) *cobra.Command {
+	j := &importJob{app: a}
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Bring in links from another shortener or a spreadsheet",
+		Long: `Bring in links from an export of Shlink, Bitly, YOURLS, Dub, Kutt, Chhoto, golink
+or Jetlink, a list of URLs, or a spreadsheet (CSV, TSV or xlsx) with columns such
+as URL, Alias, Title, Tags and Expires. FILE may be - for standard input.
+
+With an admin key, links keep their exact paths, dates and click totals. A bad row
+stops no other, and it is safe to interrupt an import and run it again.`,
+		Example: `  jetlink import shlink.csv --dry-run
+  jetlink import bitly.csv --domain s.example.com
+  jetlink import campaign.xlsx --timezone Europe/Berlin --output links.xlsx`,
+		Args: exactly("FILE"),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&j.options.DryRun, "dry-run", false, "check every row, and create nothing")
+	flags.StringVar(&j.options.Domain, "domain", "", "put every link on the short domain with this `HOST`, whatever the file says")
+	flags.StringVar(&j.zone, "timezone", "UTC", "the `ZONE` of times that name none, such as Europe/Berlin")
+	flags.StringVar(&j.dateOrder, "date-order", "", "the `ORDER` in a date such as 03/04/2027: dmy or mdy")
+	flags.StringVar(&j.fileOptions.Sheet, "sheet", "", "the worksheet's `NAME` (default: the first that holds links)")
+	flags.StringVarP(&j.output, "output", "o", "", "write the sheet again to a .csv, .tsv or .xlsx `FILE`, with each row's short link and outcome")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		j.path = args[0]
+		if err := errors.Join(j.readDateFlags(), j.checkOutput()); err != nil {
+			return err
+		}
+		return j.run(cmd.Context())
+	}
+	return a.remote(cmd)
+}
+
+func (j *importJob) readDateFlags() (err error) {
+	if j.options.Zone, err = time.LoadLocation(j.zone); err != nil {
+		return usagef("--timezone: %q is not a zone such as Europe/Berlin, America/New_York or UTC", j.zone)
+	}
+	j.options.DateOrder = importer.DateOrder(strings.ToLower(j.dateOrder))
+	if !slices.Contains([]importer.DateOrder{"", importer.DayFirst, importer.MonthFirst}, j.options.DateOrder) {
+		return usagef("--date-order must be dmy (day first) or mdy (month first), not %q", j.dateOrder)
+	}
+	return nil
+}
+
+func (j *importJob) checkOutput() error {
+	if j.output == "-" {
+		return usagef("--output needs a file's name; for results on standard output, use --json")
+	}
+	if extension := strings.ToLower(filepath.Ext(j.output)); slices.Contains([]string{".json", ".jsonl", ".xls", ".ods"}, extension) {
+		return usagef("--output writes .csv, .tsv or .xlsx, not %s; for JSON, use --json", extension)
+	}
+	source, sourceErr := os.Stat(j.path)
+	if output, err := os.Stat(j.output); err == nil && sourceErr == nil && os.SameFile(source, output) {
+		return usagef("--output would replace the file that is being imported; choose another name")
+	}
+	return nil
+}
+
+func (j *importJob) run(ctx context.Context) error {
+	c, err := j.connect()
+	if err != nil {
+		return err
+	}
+	// A wrong key or server should show before a long file has been read.
+	if _, err := c.Me(ctx); err != nil {
+		return err
+	}
+	file, err := j.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // It holds only a temporary copy.
+	report, err := newImportReport(j, file)
+	if err != nil {
+		return err
+	}
+	summary, err := file.Run(ctx, c.ImportTarget(), j.options, report.add)
+	return report.finish(summary, inFlags(err, map[string]string{"domain": "--domain"}))
+}
+
+func (j *importJob) open(ctx context.Context) (file *importer.File, err error) {
+	name := j.path
+	if name == "-" {
+		name = "standard input"
+		file, err = importer.Read(ctx, j.In, j.fileOptions)
+	} else {
+		file, err = importer.Open(ctx, j.path, j.fileOptions)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == j.path {
+		return nil, fileError("read", name, err)
+	}
+	if problem.Is(err, problem.Invalid) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return file, err
+}
