@@ -55,6 +55,7 @@ func (s *Server) routes() []route {
 		{http.MethodGet, "/api/v1/reports", admin, s.listReports},
 		{http.MethodPost, "/api/v1/reports/block", admin, s.blockReported},
 		{http.MethodPost, "/api/v1/reports/dismiss", admin, s.dismissReports},
+		{http.MethodGet, "/api/v1/export", read, s.exportLinks()},
 		{http.MethodGet, "/api/v1/me", anyKey, s.me},
 		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
 	}
