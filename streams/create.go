@@ -27,7 +27,7 @@ const (
 // layout's changes and creates nothing but a lost click stream: any other
 // missing stream is an error, never a fresh start.
 func Create(ctx context.Context, conn *nats.Conn, layout Layout) (*Store, error) {
-	if err := layout.check(); err != nil {
+	if err := layout.Check(); err != nil {
 		return nil, err
 	}
 	js, err := jetstream.New(conn)
@@ -167,4 +167,13 @@ func (s *Store) Activate(ctx context.Context) error {
 	cfg.Metadata = maps.Clone(cfg.Metadata)
 	cfg.Metadata[metaState] = stateReady
 	return s.control.stream.update(ctx, cfg)
+}
+
+// Replicas returns the number of copies that the store keeps.
+func (s *Store) Replicas(ctx context.Context) (int, error) {
+	d, err := s.control.stream.describe(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return d.info.Config.Replicas, nil
 }

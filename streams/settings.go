@@ -55,7 +55,8 @@ type Layout struct {
 	Restoring bool
 }
 
-func (l Layout) check() error {
+// Check reports every value that is out of range.
+func (l Layout) Check() error {
 	var faults []error
 	if l.Replicas < 0 || l.Replicas > 5 {
 		faults = append(faults, fmt.Errorf("replicas must be from 1 to 5, not %d", l.Replicas))

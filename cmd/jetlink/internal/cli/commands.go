@@ -23,7 +23,8 @@ func commandGroups() []commandGroup {
 			unblockCommand,
 		}},
 		{"Running the service", []constructor{
-			// serve, init, backup and the like.
+			serveCommand,
+			initCommand,
 		}},
 	}
 }

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/cmd/jetlink/internal/service"
+)
+
+const (
+	defaultListen = "127.0.0.1:8080"
+	// The bounds of --cache-size, in MiB.
+	minCache, maxCache = 32, 1 << 20
+)
+
+// serveFlags are the flags of serve; those that need no conversion go straight
+// into cfg.
+type serveFlags struct {
+	cfg            service.Config
+	log            logFlags
+	roles, proxies []string
+	cacheMiB       int
+}
+
+func serveCommand(a *app) *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the service",
+		Long: `Run the service: redirects, the API and the console.
+
+With no flags it keeps everything in ./data, on an embedded NATS server that opens no port.
+The first start prints an admin key and saves it there as admin.key.`,
+		Example: `  jetlink serve
+  jetlink serve --listen :8080 --base-url https://s.example.com --data /var/lib/jetlink
+  jetlink serve --nats nats://n1:4222,nats://n2:4222,nats://n3:4222 --roles resolver`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := f.config(a)
+			if err != nil {
+				return usageError{err}
+			}
+			return service.Run(cmd.Context(), cfg)
+		},
+	}
+	flags, cfg := cmd.Flags(), &f.cfg
+	flags.StringVar(&cfg.Listen, "listen", defaultListen, "the `ADDRESS` for HTTP: redirects, API and console")
+	flags.StringVar(&cfg.BaseURL, "base-url", "", "the default short domain's `URL` (default: from --listen)")
+	flags.StringVar(&cfg.Storage.Data, "data", "./data", "the `FOLDER` for everything that this process keeps on disk")
+	natsFlags(cmd, &cfg.Storage.Remote)
+	flags.StringSliceVar(&f.roles, "roles", []string{"all"}, "the `ROLES` to run: any of api, resolver and projector")
+	flags.StringVar(&cfg.AdminKey, "admin-key", "", "the first admin `KEY`, of 32 or more characters (default: generated)")
+	flags.DurationVar(&cfg.Budget, "takedown-budget", 30*time.Second, "the longest that a blocked link or a revoked key may go on working")
+	flags.DurationVar(&cfg.DefaultTTL, "default-ttl", 0, "the lifetime of links that name none (default: for ever)")
+	flags.StringSliceVar(&cfg.Reserved, "reserved", nil, "further `WORDS` that cannot be root names")
+	flags.Float64Var(&cfg.CreateRate, "create-rate", 100, "`LINKS` a second for each key but an admin's, with a burst of 1,000; 0 for no limit")
+	flags.IntVar(&cfg.MissRate, "miss-rate", 200, "unknown `NAMES` a second for each client address; 0 for no limit")
+	flags.StringSliceVar(&f.proxies, "trusted-proxies", nil, "the `CIDRS` of proxies whose X-Forwarded-For counts")
+	flags.IntVar(&f.cacheMiB, "cache-size", 256, "the most memory for the resolver's cache, in `MiB`")
+	flags.DurationVar(&cfg.ClickRetention, "click-retention", 0, "how long the embedded store keeps click events for replays (default: as it is, at first 168h)")
+	f.log.add(cmd)
+	return a.jsonFlag(cmd)
+}
+
+func (f *serveFlags) config(a *app) (service.Config, error) {
+	cfg := f.cfg
+	cfg.Version, cfg.CacheBytes = version(), f.cacheMiB<<20
+	cfg.Started = func(start service.Start) { a.announce(start, cfg) }
+	var rolesErr, proxiesErr, logErr, cacheErr error
+	if cfg.Roles, rolesErr = parseRoles(f.roles); rolesErr != nil {
+		cfg.Roles.API = true // One message is enough.
+	}
+	cfg.TrustedProxies, proxiesErr = parsePrefixes("--trusted-proxies", f.proxies)
+	cfg.Logger, logErr = f.log.logger(a.Err)
+	if f.cacheMiB < minCache || f.cacheMiB > maxCache {
+		cacheErr = fmt.Errorf("--cache-size must be %d to %d MiB", minCache, maxCache)
+	}
+	return cfg, errors.Join(rolesErr, proxiesErr, logErr, cacheErr, cfg.Check())
+}
+
+func parseRoles(names []string) (roles service.Roles, err error) {
+	for _, name := range names {
+		switch strings.TrimSpace(name) {
+		case "all":
+			roles = service.Roles{API: true, Resolver: true, Projector: true}
+		case "api":
+			roles.API = true
+		case "resolver":
+			roles.Resolver = true
+		case "projector":
+			roles.Projector = true
+		default:
+			return roles, fmt.Errorf("--roles: %q is not one of api, resolver and projector", name)
+		}
+	}
+	return roles, nil
+}
+
+// parsePrefixes takes a bare address for a network of one.
+func parsePrefixes(flag string, texts []string) ([]netip.Prefix, error) {
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		text = strings.TrimSpace(text)
+		prefix, err := netip.ParsePrefix(text)
+		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+			prefix, err = addr.Unmap().Prefix(addr.Unmap().BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %q is not a network such as 10.0.0.0/8", flag, text)
+		}
+		prefixes = append(prefixes, prefix.Masked())
+	}
+	return prefixes, nil
+}

@@ -1,0 +1,103 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/wire"
+)
+
+// MinBudget is the shortest takedown budget. Below it, a lease could end between
+// two renewals on a healthy but busy machine.
+const MinBudget = time.Second
+
+// Roles are the parts of the service that a process runs.
+type Roles struct{ API, Resolver, Projector bool }
+
+// Config is a process's settings. Each field stands for a flag of jetlink serve.
+type Config struct {
+	Listen string
+	// BaseURL is derived from the address that is listened on if empty.
+	BaseURL string
+	Storage Storage
+	Roles   Roles
+	// AdminKey is generated if empty.
+	AdminKey       string
+	Budget         time.Duration
+	DefaultTTL     time.Duration
+	Reserved       []string
+	CreateRate     float64
+	MissRate       int
+	TrustedProxies []netip.Prefix
+	CacheBytes     int
+	// ClickRetention is that of an embedded store; zero changes nothing.
+	ClickRetention time.Duration
+
+	Version string
+	Logger  *slog.Logger
+	// Started is called once, when the process answers requests.
+	Started func(Start)
+}
+
+// Start is what a person needs to know of a process that has started.
+type Start struct {
+	// Server is the URL for client commands, and BaseURL that of short links.
+	Server, BaseURL string
+	// AdminKey is set only on the start that generated it.
+	AdminKey string
+	// AdminKeyFile is empty if there is none.
+	AdminKeyFile string
+}
+
+// Check reports every fault in the settings, naming their flags.
+func (c Config) Check() error {
+	var faults []error
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			faults = append(faults, fmt.Errorf(format, args...))
+		}
+	}
+	_, _, err := net.SplitHostPort(c.Listen)
+	refuse(err != nil, "--listen %q is not a host and port such as 127.0.0.1:8080", c.Listen)
+	if c.BaseURL != "" {
+		_, err := wire.ParseSite(c.BaseURL)
+		refuse(err != nil, "--base-url %w", err)
+	}
+	refuse(c.Storage.Data == "", "--data must name a folder")
+	refuse(c.Roles == Roles{}, "--roles needs at least one of api, resolver and projector")
+	refuse(c.AdminKey != "" && utf8.RuneCountInString(c.AdminKey) < control.MinSecret, "--admin-key must have at least %d characters", control.MinSecret)
+	refuse(!fitsHeader(c.AdminKey), "--admin-key is sent in a header, so it cannot hold control characters or begin or end with a space")
+	refuse(c.Budget < MinBudget, "--takedown-budget must be at least %s", MinBudget)
+	refuse(c.DefaultTTL != 0 && c.DefaultTTL < time.Second, "--default-ttl must be at least 1s")
+	refuse(!(c.CreateRate >= 0), "--create-rate must not be negative")
+	refuse(c.MissRate < 0, "--miss-rate must not be negative")
+	refuse(c.ClickRetention != 0 && c.ClickRetention < time.Second, "--click-retention must be at least 1s")
+	refuse(c.ClickRetention != 0 && c.Storage.External(), "with --nats, --click-retention belongs to jetlink init")
+	return errors.Join(append(faults, c.Storage.Check())...)
+}
+
+func fitsHeader(value string) bool {
+	for i, c := range []byte(value) {
+		if c < ' ' || c == 0x7f || c == ' ' && (i == 0 || i == len(value)-1) {
+			return false
+		}
+	}
+	return true
+}
+
+// localURL returns the address at which this machine reaches a listener.
+func localURL(listen string, bound net.Addr) string {
+	host, _, _ := net.SplitHostPort(listen)
+	_, port, _ := net.SplitHostPort(bound.String())
+	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+		host = "localhost"
+	}
+	return "http://" + strings.TrimSuffix(net.JoinHostPort(host, port), ":80")
+}

@@ -1,0 +1,109 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/gateway"
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/natsd"
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/projections"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// open makes the parts that the roles call for. None of them runs yet.
+func (p *process) open(ctx context.Context) error {
+	if err := p.openStore(ctx); err != nil {
+		return err
+	}
+	if err := p.openControl(ctx); err != nil {
+		return err
+	}
+	service, err := commands.New(commands.Config{
+		Store: p.store, Control: p.control, Site: p.site, Reserved: p.cfg.Reserved, DefaultTTL: p.cfg.DefaultTTL,
+		Now: time.Now, Metrics: p.metrics,
+	})
+	if err != nil {
+		return err
+	}
+	backend := gateway.BackendConfig{Store: p.store, Control: p.control, Site: p.site}
+	if p.cfg.Roles.API {
+		generated, err := persist(ctx, p.cfg.Logger, func() (string, error) { return p.firstAdmin(ctx) })
+		if err != nil {
+			return fmt.Errorf("make the first admin key: %w", err)
+		}
+		p.noteAdminKey(generated)
+		p.jobs = append(p.jobs, service.Run)
+		backend.API = &gateway.APIConfig{
+			Commands: service, CreateRate: p.cfg.CreateRate, Version: p.cfg.Version,
+			Projections: []rebuild.Reporter{projections.LinksStatus(p.store)},
+		}
+	}
+	if p.cfg.Roles.Resolver {
+		backend.Resolver = &gateway.ResolverConfig{
+			Dir: p.folder.Path(resolverDir), CacheBytes: p.cfg.CacheBytes, Budget: p.cfg.Budget, MissRate: p.cfg.MissRate,
+		}
+	}
+	if p.cfg.Roles.Projector {
+		p.addProjectors()
+	}
+	if p.backend, err = p.gateway.Open(backend); err != nil {
+		return err
+	}
+	p.jobs, p.closers = append(p.jobs, p.backend.Run), append(p.closers, p.backend.Close)
+	return nil
+}
+
+func (p *process) addProjectors() {
+	p.jobs = append(p.jobs, projections.NewLinks(projections.LinksConfig{Store: p.store, Logger: p.cfg.Logger, Metrics: p.metrics}).Run)
+}
+
+func (p *process) openStore(ctx context.Context) (err error) {
+	logger := p.cfg.Logger
+	if p.cfg.Storage.External() {
+		p.nats.Conn, err = persist(ctx, logger, func() (*nats.Conn, error) { return natsd.Connect(p.cfg.Storage.Remote, logger) })
+	} else {
+		p.nats, err = p.folder.Embed(natsd.Subscribers{}, logger)
+	}
+	if err != nil {
+		return err
+	}
+	p.closers = append(p.closers, func() error { p.nats.Close(); return nil })
+	p.jobs = append(p.jobs, p.watchStore)
+	if !p.cfg.Storage.External() {
+		p.store, err = p.folder.openEmbedded(ctx, p.nats.Conn, streams.Layout{ClickRetention: p.cfg.ClickRetention})
+		return err
+	}
+	p.jobs = append(p.jobs, natsd.NewMonitor(p.nats.Conn, logger, p.metrics).Run)
+	p.store, err = persist(ctx, logger, func() (*streams.Store, error) { return streams.Open(ctx, p.nats.Conn) })
+	return explainNoStore(err)
+}
+
+func (p *process) watchStore(ctx context.Context) error {
+	err := p.store.Run(ctx)
+	if errors.Is(err, streams.ErrReplaced) {
+		return fmt.Errorf("%w, as by a restore; start this process again", err)
+	}
+	return err
+}
+
+func (p *process) openControl(ctx context.Context) (err error) {
+	p.control, err = persist(ctx, p.cfg.Logger, func() (*control.View, error) {
+		return control.NewView(ctx, control.Config{Store: p.store, Budget: p.cfg.Budget, Now: time.Now, Logger: p.cfg.Logger, Metrics: p.metrics})
+	})
+	if err != nil {
+		return fmt.Errorf("read the control stream: %w", err)
+	}
+	// Its own links would hide every link of the default domain.
+	if state, _ := p.control.Leased(time.Now()); state.HasDomain(p.site.Host()) {
+		return fmt.Errorf("%s is registered as a further short domain, so it cannot be the default one; change --base-url", p.site.Host())
+	}
+	p.jobs = append(p.jobs, p.control.Run)
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package service wires the parts of Jetlink into one process, starts them in
+// order and stops them in the reverse. It holds no rule of its own about links.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/gateway"
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// acceptPatience is how long connections wait in the backlog for a start to
+// finish. After it, they are told that the service is not ready.
+const acceptPatience = 3 * time.Second
+
+// process is one run of the service.
+type process struct {
+	cfg     Config
+	site    wire.Site
+	folder  *Folder
+	metrics *prometheus.Registry
+	gateway *gateway.Gateway
+
+	nats    Connection
+	store   *streams.Store
+	control *control.View
+	backend *gateway.Backend
+	start   Start
+
+	// jobs run from the start until the last request has been answered. One that
+	// returns an error stops the process.
+	jobs []func(context.Context) error
+	// closers run after the jobs have returned, last first.
+	closers []func() error
+}
+
+// Run serves until the context ends, and returns once everything is on disk.
+func Run(ctx context.Context, cfg Config) (err error) {
+	p := &process{cfg: cfg, metrics: prometheus.NewRegistry()}
+	p.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	defer func() {
+		for _, closer := range slices.Backward(p.closers) {
+			err = errors.Join(err, closer())
+		}
+	}()
+	if p.folder, err = LockFolder(cfg.Storage.Data); err != nil {
+		return err
+	}
+	p.closers = append(p.closers, p.folder.Close)
+	listener, err := p.listen(ctx)
+	if err != nil {
+		return err
+	}
+	p.gateway = gateway.New(gateway.Config{TrustedProxies: cfg.TrustedProxies, Logger: cfg.Logger, Metrics: p.metrics})
+
+	group, serving := errgroup.WithContext(ctx)
+	accepting, accept := context.WithTimeout(serving, acceptPatience)
+	defer accept()
+	// The jobs outlive the port, because requests in flight and the last clicks
+	// need them.
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWork()
+	group.Go(func() error {
+		defer stopWork()
+		<-accepting.Done()
+		return p.gateway.Serve(serving, listener)
+	})
+	group.Go(func() error {
+		if err := p.open(serving); err != nil {
+			if ctx.Err() != nil {
+				return nil
+			}
+			return err
+		}
+		for _, job := range p.jobs {
+			group.Go(func() error { return job(working) })
+		}
+		p.gateway.Attach(p.backend)
+		for !p.backend.Ready() && retry.Sleep(accepting, 2*time.Millisecond) {
+			continue
+		}
+		accept()
+		cfg.Logger.Info("serving", "address", p.start.Server, "version", cfg.Version, "store", p.store.ID())
+		cfg.Started(p.start)
+		<-serving.Done()
+		cfg.Logger.Info("shutting down")
+		return nil
+	})
+	return group.Wait()
+}
+
+func (p *process) listen(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", p.cfg.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	p.start.Server = localURL(p.cfg.Listen, listener.Addr())
+	base := p.cfg.BaseURL
+	if base == "" {
+		base = p.start.Server
+	}
+	if p.site, err = wire.ParseSite(base); err != nil {
+		return nil, errors.Join(fmt.Errorf("--base-url %w", err), listener.Close())
+	}
+	p.start.BaseURL = p.site.BaseURL()
+	return listener, nil
+}
+
+func (p *process) noteAdminKey(generated string) {
+	p.start.AdminKey = generated
+	if _, err := os.Stat(p.folder.Path(adminKeyFile)); err == nil {
+		p.start.AdminKeyFile = p.folder.Path(adminKeyFile)
+	}
+}

@@ -1,0 +1,147 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/durable"
+	"github.com/jetlink/jetlink/internal/natsd"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	// startPatience is how long a start waits for an external NATS.
+	startPatience = time.Minute
+	// doubtPatience is how long it waits once NATS says that the store or a part
+	// of it is missing, which a cluster that is itself starting can say wrongly.
+	doubtPatience = 3 * time.Second
+)
+
+// Storage says where the streams are: on an external NATS if it has URLs, and
+// otherwise in the data folder.
+type Storage struct {
+	Data   string
+	Remote natsd.Remote
+}
+
+// External reports whether NATS runs outside this process.
+func (s Storage) External() bool { return s.Remote.URLs != "" }
+
+// Check reports flags that do not go together.
+func (s Storage) Check() error {
+	switch {
+	case !s.External() && s.Remote != natsd.Remote{}:
+		return errors.New("--nats-creds, --nats-ca, --nats-cert and --nats-key need --nats")
+	case (s.Remote.Cert == "") != (s.Remote.Key == ""):
+		return errors.New("--nats-cert and --nats-key go together")
+	}
+	return nil
+}
+
+// Connection is a connection to NATS, and the embedded server if there is one.
+type Connection struct {
+	Conn     *nats.Conn
+	Embedded *natsd.Embedded
+}
+
+// Close closes the connection and stops the embedded server.
+func (c Connection) Close() {
+	c.Conn.Close()
+	if c.Embedded != nil {
+		c.Embedded.Stop()
+	}
+}
+
+// Embed starts the embedded server on the folder's streams.
+func (f *Folder) Embed(subscribers natsd.Subscribers, logger *slog.Logger) (Connection, error) {
+	server, err := natsd.Start(natsd.EmbeddedConfig{Dir: f.Path(natsDir), Logger: logger, Subscribers: subscribers})
+	if err != nil {
+		return Connection{}, err
+	}
+	conn, err := server.Connect()
+	if err != nil {
+		server.Stop()
+		return Connection{}, err
+	}
+	return Connection{Conn: conn, Embedded: server}, nil
+}
+
+// openEmbedded opens the folder's store, and creates it on the first start.
+func (f *Folder) openEmbedded(ctx context.Context, conn *nats.Conn, layout streams.Layout) (*streams.Store, error) {
+	known, err := f.read(storeIDFile)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := streams.Open(ctx, conn); known != "" && errors.Is(err, streams.ErrNoStore) {
+		return nil, fmt.Errorf("%s has lost its streams; bring back %s, or restore a backup into an empty folder", f.dir, f.Path(natsDir))
+	}
+	store, err := Init(ctx, conn, layout)
+	if err != nil || strings.TrimSpace(known) == store.ID() {
+		return store, err
+	}
+	return store, durable.WriteFile(f.Path(storeIDFile), []byte(store.ID()+"\n"))
+}
+
+// Init creates a store, finishes one that was left half made, or brings a
+// finished one to a layout.
+func Init(ctx context.Context, conn *nats.Conn, layout streams.Layout) (*streams.Store, error) {
+	store, err := streams.Create(ctx, conn, layout)
+	if err != nil {
+		return nil, err
+	}
+	if err := control.Install(ctx, store, time.Now); err != nil {
+		return nil, err
+	}
+	return store, store.Activate(ctx)
+}
+
+// persist repeats a step of the start while its failure may pass by itself.
+func persist[T any](ctx context.Context, logger *slog.Logger, step func() (T, error)) (T, error) {
+	began, logged := time.Now(), false
+	var doubted time.Time
+	for {
+		value, err := step()
+		if err == nil || hopeless(err) || time.Since(began) > startPatience {
+			return value, err
+		}
+		if _, refused := errors.AsType[*streams.RefusalError](err); !refused && !errors.Is(err, streams.ErrNoStore) {
+			doubted = time.Time{}
+		} else if doubted.IsZero() {
+			doubted = time.Now()
+		} else if time.Since(doubted) > doubtPatience {
+			return value, err
+		}
+		if !logged && doubted.IsZero() {
+			logged = true
+			logger.Warn("waiting for NATS", "error", err, "limit", startPatience)
+		}
+		if !retry.Sleep(ctx, 250*time.Millisecond) {
+			return value, ctx.Err()
+		}
+	}
+}
+
+func hopeless(err error) bool {
+	_, unsafe := errors.AsType[*streams.SettingsError](err)
+	_, old := errors.AsType[*natsd.TooOldError](err)
+	_, file := errors.AsType[*fs.PathError](err)
+	return unsafe || old || file || errors.Is(err, nats.ErrAuthorization)
+}
+
+// explainNoStore tells the operator of an external NATS what to do about one
+// that is empty.
+func explainNoStore(err error) error {
+	if errors.Is(err, streams.ErrNoStore) {
+		return fmt.Errorf("%w; run `jetlink init --nats ...` first", err)
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetlink/jetlink/commands"
+	"github.com/jetlink/jetlink/gateway/internal/api"
+	"github.com/jetlink/jetlink/gateway/internal/clicks"
+	"github.com/jetlink/jetlink/gateway/internal/redirect"
+	"github.com/jetlink/jetlink/gateway/internal/resolver"
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// BackendConfig says what a gateway answers from, and in which roles.
+type BackendConfig struct {
+	Store   *streams.Store
+	Control *control.View
+	Site    wire.Site
+	// API and Resolver are nil for a role that the process does not have.
+	API      *APIConfig
+	Resolver *ResolverConfig
+}
+
+// APIConfig is what the API and the console need.
+type APIConfig struct {
+	Commands *commands.Service
+	// CreateRate is in links a second for each key; zero turns the limit off.
+	CreateRate  float64
+	Projections []rebuild.Reporter
+	Version     string
+}
+
+// ResolverConfig is what redirects need.
+type ResolverConfig struct {
+	// Dir holds the local copy.
+	Dir        string
+	CacheBytes int
+	Budget     time.Duration
+	// MissRate is in unknown names a second for each client; zero turns the limit off.
+	MissRate int
+}
+
+// Backend is the part of a gateway that needs a store.
+type Backend struct {
+	control  *control.View
+	shards   int
+	opened   time.Time
+	wasReady atomic.Bool
+	// These are nil without the resolver role.
+	resolver  *resolver.Resolver
+	redirects *redirect.Handler
+	// These are nil without the API role.
+	api     http.Handler
+	console http.Handler
+
+	jobs []func(context.Context) error
+}
+
+// Open returns a backend for Attach. The caller runs it, and then closes it.
+func (g *Gateway) Open(cfg BackendConfig) (*Backend, error) {
+	b := &Backend{control: cfg.Control, shards: len(cfg.Store.Shards()), opened: time.Now()}
+	if cfg.Resolver != nil {
+		if err := g.openResolver(b, cfg); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.API != nil {
+		if err := g.openAPI(b, cfg); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+	}
+	return b, nil
+}
+
+func (g *Gateway) openResolver(b *Backend, cfg BackendConfig) (err error) {
+	b.resolver, err = resolver.Open(resolver.Config{
+		Store: cfg.Store, Control: cfg.Control, DefaultHost: cfg.Site.Host(), Dir: cfg.Resolver.Dir,
+		CacheBytes: cfg.Resolver.CacheBytes, Budget: cfg.Resolver.Budget, Logger: g.cfg.Logger, Metrics: g.cfg.Metrics,
+	})
+	if err != nil {
+		return err
+	}
+	buffer := clicks.New(clicks.Config{
+		Installation: cfg.Control.Installation().ID, Publish: cfg.Store.Clicks().Publish, Logger: g.cfg.Logger, Metrics: g.cfg.Metrics,
+	})
+	b.redirects = redirect.New(redirect.Config{
+		Resolver: b.resolver, Clicks: buffer, Pages: g.pages, Site: cfg.Site,
+		MissRate: cfg.Resolver.MissRate, Client: g.port.Client, Metrics: g.cfg.Metrics,
+	})
+	b.jobs = append(b.jobs, b.resolver.Run, buffer.Run)
+	return nil
+}
+
+func (g *Gateway) openAPI(b *Backend, cfg BackendConfig) error {
+	server, err := api.New(api.Config{
+		Store: cfg.Store, Control: cfg.Control, Commands: cfg.API.Commands, Site: cfg.Site,
+		CreateRate: cfg.API.CreateRate, Projections: cfg.API.Projections, Version: cfg.API.Version,
+		Now: time.Now, Logger: g.cfg.Logger, Metrics: g.cfg.Metrics,
+	})
+	if err != nil {
+		return err
+	}
+	b.api = server
+	return nil
+}
+
+// Run does the background work until the context ends, and then publishes the
+// last clicks. End it after Serve has returned, and before NATS goes.
+func (b *Backend) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, job := range b.jobs {
+		group.Go(func() error { return job(ctx) })
+	}
+	return group.Wait()
+}
+
+// Close closes the local copy, after Run has returned.
+func (b *Backend) Close() error {
+	if b.resolver == nil {
+		return nil
+	}
+	return b.resolver.Close()
+}

@@ -1,0 +1,179 @@
+// Package redirect turns the resolver's answers into HTTP responses, and counts
+// them. It is the hot path: a cached redirect allocates nothing and waits for
+// nothing.
+package redirect
+
+import (
+	"bytes"
+	"context"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/valyala/fasthttp"
+
+	"github.com/jetlink/jetlink/gateway/internal/clicks"
+	"github.com/jetlink/jetlink/gateway/internal/pages"
+	"github.com/jetlink/jetlink/gateway/internal/resolver"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/wire"
+)
+
+// Config is what a handler needs.
+type Config struct {
+	Resolver *resolver.Resolver
+	Clicks   *clicks.Buffer
+	Pages    *pages.Pages
+	Site     wire.Site
+	// MissRate is the unknown names a second that one client may ask for; zero
+	// means any number.
+	MissRate int
+	// Client returns the address that a request comes from.
+	Client  func(*fasthttp.RequestCtx) netip.Addr
+	Metrics prometheus.Registerer
+}
+
+// Handler answers requests for short links. It is safe for concurrent use.
+type Handler struct {
+	cfg     Config
+	misses  *missLimiter
+	scratch sync.Pool
+	latency struct{ redirect, preview, absent, blocked, gone, limited, unsure prometheus.Observer }
+}
+
+type scratch struct {
+	resolver.Scratch
+	header []byte
+}
+
+// New returns a handler and registers its metrics.
+func New(cfg Config) *Handler {
+	h := &Handler{cfg: cfg, misses: newMissLimiter(cfg.MissRate)}
+	h.scratch.New = func() any { return new(scratch) }
+	latency := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "jetlink_redirect_duration_seconds", Help: "Time to answer a request for a short link, by outcome.",
+		Buckets: []float64{.00001, .0001, .001, .005, .01, .05, .1, .5, 1, 5},
+	}, []string{"outcome"})
+	cfg.Metrics.MustRegister(latency)
+	l := &h.latency
+	l.redirect, l.preview = latency.WithLabelValues("redirect"), latency.WithLabelValues("preview")
+	l.absent, l.blocked, l.gone = latency.WithLabelValues("not_found"), latency.WithLabelValues("blocked"), latency.WithLabelValues("gone")
+	l.limited, l.unsure = latency.WithLabelValues("rate_limited"), latency.WithLabelValues("unavailable")
+	return h
+}
+
+// Serve answers a GET or HEAD request, given its raw path and query.
+func (h *Handler) Serve(ctx *fasthttp.RequestCtx, path, query []byte) {
+	now := time.Now()
+	s, _ := h.scratch.Get().(*scratch)
+	// The resolver bounds its own waits, and shutdown lets them finish.
+	answer := h.cfg.Resolver.Resolve(context.Background(), &s.Scratch, ctx.Request.Header.Host(), path, now)
+	latency := h.respond(ctx, s, &answer, query, now)
+	h.scratch.Put(s)
+	latency.Observe(time.Since(now).Seconds())
+}
+
+func (h *Handler) respond(ctx *fasthttp.RequestCtx, s *scratch, answer *resolver.Answer, query []byte, now time.Time) prometheus.Observer {
+	switch answer.Outcome {
+	case resolver.Redirect:
+		h.redirect(ctx, s, answer, query, now)
+		return h.latency.redirect
+	case resolver.Preview:
+		short := h.cfg.Site.ShortURL(s.Ref())
+		writePage(ctx, h.cfg.Pages, fasthttp.StatusOK, h.cfg.Pages.Preview(pages.Link{
+			ShortURL: short, Destination: string(answer.Record.Destination), Host: string(answer.Record.Host),
+			ReportURL: h.cfg.Site.BaseURL() + "/-/report?link=" + url.QueryEscape(short),
+		}))
+		return h.latency.preview
+	case resolver.Blocked:
+		Fail(ctx, h.cfg.Pages, fasthttp.StatusForbidden)
+		return h.latency.blocked
+	case resolver.Gone:
+		Fail(ctx, h.cfg.Pages, fasthttp.StatusGone)
+		return h.latency.gone
+	case resolver.Absent:
+		if h.misses != nil && !h.misses.allow(h.cfg.Client(ctx), now) {
+			Fail(ctx, h.cfg.Pages, fasthttp.StatusTooManyRequests)
+			return h.latency.limited
+		}
+		Fail(ctx, h.cfg.Pages, fasthttp.StatusNotFound)
+		return h.latency.absent
+	case resolver.Unsure:
+	}
+	Fail(ctx, h.cfg.Pages, fasthttp.StatusServiceUnavailable)
+	return h.latency.unsure
+}
+
+func (h *Handler) redirect(ctx *fasthttp.RequestCtx, s *scratch, answer *resolver.Answer, query []byte, now time.Time) {
+	rec, header, milli := &answer.Record, &ctx.Response.Header, now.UnixMilli()
+	location := rec.Destination
+	if rec.ForwardQuery && len(query) > 0 {
+		s.header = link.AppendForwarded(s.header[:0], location, query)
+		location = s.header
+	}
+	header.SetStatusCode(rec.RedirectStatus)
+	header.SetCanonical(headerLocation, location)
+	cacheControl := noStore
+	if rec.RedirectStatus == fasthttp.StatusMovedPermanently || rec.RedirectStatus == fasthttp.StatusPermanentRedirect {
+		// A copy in a browser must not outlive a takedown's budget, or the link.
+		life := answer.Lease.Milliseconds()
+		if rec.ExpiresAt != 0 {
+			life = min(life, rec.ExpiresAt-milli)
+		}
+		s.header = strconv.AppendInt(append(s.header[:0], "max-age="...), life/1000, 10)
+		cacheControl = s.header
+	}
+	header.SetCanonical(headerCacheControl, cacheControl)
+	request := &ctx.Request.Header
+	h.cfg.Clicks.Add(rec.ID, milli, request.Referer(), request.UserAgent(), request.IsHead())
+}
+
+// These are never changed. As variables they spare a conversion per redirect.
+var (
+	headerLocation     = []byte("Location")
+	headerCacheControl = []byte("Cache-Control")
+	noStore            = []byte("no-store")
+)
+
+// Fail answers with an error: a page for browsers, and a line for other clients.
+func Fail(ctx *fasthttp.RequestCtx, p *pages.Pages, status int) {
+	if status == fasthttp.StatusServiceUnavailable || status == fasthttp.StatusTooManyRequests {
+		ctx.Response.Header.Set("Retry-After", "1")
+	}
+	if bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
+		writePage(ctx, p, status, p.Failure(status))
+		return
+	}
+	ctx.SetStatusCode(status)
+	ctx.SetContentType("text/plain; charset=utf-8")
+	ctx.Response.Header.SetCanonical(headerCacheControl, noStore)
+	ctx.SetBodyString(explain(status))
+}
+
+func explain(status int) string {
+	switch status {
+	case fasthttp.StatusForbidden:
+		return "This link has been blocked.\n"
+	case fasthttp.StatusNotFound:
+		return "There is no link at this address.\n"
+	case fasthttp.StatusGone:
+		return "This link has expired.\n"
+	case fasthttp.StatusTooManyRequests:
+		return "Too many requests for unknown links. Try again in a moment.\n"
+	default:
+		return "This link cannot be looked up just now. Try again in a moment.\n"
+	}
+}
+
+func writePage(ctx *fasthttp.RequestCtx, p *pages.Pages, status int, page []byte) {
+	ctx.SetStatusCode(status)
+	ctx.SetContentType("text/html; charset=utf-8")
+	header := &ctx.Response.Header
+	header.SetCanonical(headerCacheControl, noStore)
+	header.Set("Content-Security-Policy", p.Policy())
+	header.Set("X-Content-Type-Options", "nosniff")
+	ctx.Response.SetBodyRaw(page)
+}

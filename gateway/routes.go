@@ -1,0 +1,128 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/jetlink/jetlink/gateway/internal/pages"
+	"github.com/jetlink/jetlink/gateway/internal/redirect"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+const (
+	consolePath = "/-/console"
+	// robots keeps crawlers out of the service's own pages, and lets them follow links.
+	robots = "User-agent: *\nDisallow: /-/\nDisallow: /api/\nDisallow: /analytics/\n"
+)
+
+// route goes by the path as it was sent. Cleaning or decoding it first would let
+// one spelling of a link's name reach another link, or a service route.
+func (g *Gateway) route(ctx *fasthttp.RequestCtx) {
+	path, query := splitTarget(ctx.Request.Header.RequestURI())
+	b := g.backend.Load()
+	reads := ctx.IsGet() || ctx.IsHead()
+	switch {
+	case hasPrefix(path, "/-/"):
+		g.routeOwn(ctx, b, string(path))
+	case hasPrefix(path, "/api/"), hasPrefix(path, "/analytics/"), !reads && string(path) == "/shorten":
+		g.routeAPI(ctx, b)
+	case !reads:
+		ctx.Response.Header.Set("Allow", "GET, HEAD")
+		text(ctx, fasthttp.StatusMethodNotAllowed, "Short links take GET and HEAD.\n")
+	case string(path) == "/":
+		toConsole(ctx)
+	case string(path) == "/robots.txt":
+		text(ctx, fasthttp.StatusOK, robots)
+	case string(path) == "/favicon.ico":
+		favicon(ctx)
+	case b == nil || b.redirects == nil:
+		// Not 404: the link may well exist.
+		redirect.Fail(ctx, g.pages, fasthttp.StatusServiceUnavailable)
+	default:
+		b.redirects.Serve(ctx, path, query)
+	}
+}
+
+func (g *Gateway) routeOwn(ctx *fasthttp.RequestCtx, b *Backend, path string) {
+	switch {
+	case path == "/-/healthy":
+		text(ctx, fasthttp.StatusOK, "healthy\n")
+	case path == "/-/ready":
+		ready(ctx, b)
+	case path == "/-/metrics":
+		g.port.Bridge(ctx, g.metrics)
+	case b == nil:
+		redirect.Fail(ctx, g.pages, fasthttp.StatusServiceUnavailable)
+	case b.console == nil:
+		text(ctx, fasthttp.StatusNotFound, "This process serves no pages: it does not have the api role.\n")
+	default:
+		g.port.Bridge(ctx, b.console)
+	}
+}
+
+func (g *Gateway) routeAPI(ctx *fasthttp.RequestCtx, b *Backend) {
+	switch {
+	case b == nil:
+		g.port.Bridge(ctx, unavailable("the service is starting"))
+	case b.api == nil:
+		g.port.Bridge(ctx, unavailable("this process does not have the api role"))
+	default:
+		g.port.Bridge(ctx, b.api)
+	}
+}
+
+// unavailable answers every request with a 503 problem.
+type unavailable string
+
+func (why unavailable) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", rest.ProblemContentType)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Retry-After", "1")
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_ = json.NewEncoder(w).Encode(rest.ProblemOf(problem.New(problem.Unavailable, "%s", string(why)))) // The answer is buffered.
+}
+
+// splitTarget also takes the absolute form, which proxies may send.
+func splitTarget(target []byte) (path, query []byte) {
+	path = target
+	if i := bytes.IndexByte(target, '?'); i >= 0 {
+		path, query = target[:i], target[i+1:]
+	}
+	if len(path) == 0 || path[0] == '/' {
+		return path, query
+	}
+	if _, authority, ok := bytes.Cut(path, []byte("://")); ok {
+		if i := bytes.IndexByte(authority, '/'); i >= 0 {
+			return authority[i:], query
+		}
+		return []byte("/"), query
+	}
+	return path, query
+}
+
+func hasPrefix(path []byte, prefix string) bool {
+	return len(path) >= len(prefix) && string(path[:len(prefix)]) == prefix
+}
+
+func toConsole(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Header.Set("Location", consolePath)
+	text(ctx, fasthttp.StatusFound, "")
+}
+
+func favicon(ctx *fasthttp.RequestCtx) {
+	contentType, body := pages.Favicon()
+	ctx.SetContentType(contentType)
+	ctx.Response.Header.Set("Cache-Control", "max-age=86400")
+	ctx.SetBody(body)
+}
+
+func text(ctx *fasthttp.RequestCtx, status int, body string) {
+	ctx.SetStatusCode(status)
+	ctx.SetContentType("text/plain; charset=utf-8")
+	ctx.Response.Header.Set("Cache-Control", "no-store")
+	ctx.SetBodyString(body)
+}
