@@ -1,0 +1,23 @@
+package api
+
+import "github.com/jetlink/jetlink/internal/control"
+
+// Route is a line of the route table.
+type Route struct {
+	Method, Path string
+	// Scope is empty if the route is public, or takes any key.
+	Scope  control.Scope
+	Public bool
+}
+
+// Routes returns the route table.
+func (s *Server) Routes() (table []Route) {
+	for _, rt := range s.routes() {
+		line := Route{Method: rt.method, Path: rt.path, Public: rt.needs == public}
+		if rt.needs != public && rt.needs != anyKey {
+			line.Scope = rt.needs
+		}
+		table = append(table, line)
+	}
+	return table
+}
