@@ -16,6 +16,8 @@ type Me struct {
 	BaseURL string   `json:"baseUrl"`
 	Domains []string `json:"domains"`
 	Version string   `json:"version"`
+	// WritesStoppedAt is set while a final backup keeps the service from writing.
+	WritesStoppedAt *time.Time `json:"writesStoppedAt,omitempty"`
 }
 
 // Can reports whether the key has a scope, or the admin scope that implies it.

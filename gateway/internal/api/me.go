@@ -17,6 +17,9 @@ func (s *Server) me(c *call) error {
 		KeyID: c.key.ID, Owner: c.key.Owner, Scopes: scopeNames(c.key.Scopes), ExpiresAt: nullIfZero(c.key.ExpiresAt),
 		BaseURL: s.cfg.Site.BaseURL(), Domains: []string{}, Version: s.cfg.Version,
 	}
+	if stop, stopped := state.WriteStop(); stopped {
+		me.WritesStoppedAt = new(stop.At.UTC())
+	}
 	for _, domain := range state.Domains() {
 		me.Domains = append(me.Domains, domain.Host)
 	}

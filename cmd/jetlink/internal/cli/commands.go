@@ -15,16 +15,23 @@ func commandGroups() []commandGroup {
 		{"Links", []constructor{
 			createCommand,
 			getCommand,
+			editCommand,
+			historyCommand,
 			importCommand,
 			exportCommand,
 		}},
 		{"Administration", []constructor{
 			blockCommand,
 			unblockCommand,
+			hostsCommand,
+			domainsCommand,
+			keysCommand,
 		}},
 		{"Running the service", []constructor{
 			serveCommand,
 			initCommand,
+			statusCommand,
+			replayCommand,
 		}},
 	}
 }

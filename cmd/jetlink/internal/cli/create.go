@@ -32,6 +32,7 @@ func createCommand(a *app) *cobra.Command {
 	flags.StringVar(&body.Domain, "domain", "", "the short domain's `HOST` (default: that of the service's base URL)")
 	flags.BoolVar(&body.Editable, "editable", false, "allow the destination to be changed later")
 	flags.BoolVar(&body.ForwardQuery, "forward-query", false, "pass a visitor's query string on to the destination")
+	suggest(cmd, "redirect-status", "301", "302", "307", "308")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		body.LongURL, body.RedirectStatus = args[0], status
 		body.CustomAlias, body.RootName = ifGiven(cmd, "alias", alias), ifGiven(cmd, "name", name)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,22 @@ func (a *app) remote(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&a.key, "key", "", "the API `KEY` (default: admin.key in --data, for a service on this machine)")
 	flags.StringVar(&a.data, "data", "./data", "the `FOLDER` in which to look for admin.key")
 	return a.jsonFlag(cmd)
+}
+
+// onService completes a command that calls the service and takes no file. It adds
+// the flags of remote.
+func (a *app) onService(cmd *cobra.Command, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), c, args)
+	}
+	return a.remote(cmd)
 }
 
 // connect returns a client of the service that the flags name.

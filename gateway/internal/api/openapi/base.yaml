@@ -121,6 +121,7 @@ components:
         baseUrl: {type: string, description: The default short domain's address.}
         domains: {type: array, items: {type: string}, description: The hosts of the other short domains.}
         version: {type: string}
+        writesStoppedAt: {type: string, format: date-time, description: Present while writes are stopped for a final backup.}
     Link:
       type: object
       required: [id, key, domain, path, shortUrl, longUrl, status, owner, createdAt, expiresAt, title, tags, editable, redirectStatus, forwardQuery, version]

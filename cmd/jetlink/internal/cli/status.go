@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
+	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+// serviceStatus is what `jetlink status --json` prints.
+type serviceStatus struct {
+	Server string `json:"server"`
+	rest.Me
+	// Projections is nil unless the key is an admin's.
+	Projections []rebuild.Status `json:"projections"`
+}
+
+func statusCommand(a *app) *cobra.Command {
+	return a.onService(&cobra.Command{
+		Use:   "status",
+		Short: "Show the service, your key and the projections",
+		Long: `Show the service and your key and, to an admin, how far each projection has come.
+It fails only if the service does not answer, or refuses the key.`,
+		Example: `  jetlink status
+  jetlink status --server https://s.example.com --json`,
+	}, func(ctx context.Context, c *client.Client, _ []string) error {
+		me, err := c.Me(ctx)
+		if err != nil {
+			return err
+		}
+		status := serviceStatus{Server: c.Server(), Me: me}
+		if me.Can("admin") {
+			list, err := c.Projections(ctx)
+			if err != nil {
+				return err
+			}
+			status.Projections = list.Projections
+		}
+		return a.print(status, func() { a.printStatus(status) })
+	})
+}
+
+func (a *app) printStatus(status serviceStatus) {
+	rows := [][]string{
+		{"Server", status.Server},
+		{"Version", status.Version},
+		{"Short domains", strings.Join(append([]string{status.BaseURL}, status.Domains...), ", ")},
+		{"Key", fmt.Sprintf("%s, owned by %s", status.KeyID, status.Owner)},
+		{"Scopes", strings.Join(status.Scopes, ", ")},
+		{"Key expires", moment(status.ExpiresAt)},
+	}
+	if status.WritesStoppedAt != nil {
+		rows = append(rows, []string{"Writes", "stopped for a final backup since " + moment(status.WritesStoppedAt)})
+	}
+	a.table(rows)
+	if status.Projections == nil {
+		return
+	}
+	rows = [][]string{{"PROJECTION", "POSITION", "LAG", "STATE"}}
+	for _, p := range status.Projections {
+		rows = append(rows, []string{string(p.Name), strconv.FormatUint(p.Position, 10), strconv.FormatUint(p.Lag, 10), projectionState(p)})
+	}
+	a.printf("")
+	a.table(rows)
+}
+
+func projectionState(p rebuild.Status) string {
+	switch {
+	case p.Error != "":
+		return p.Error
+	case p.Rebuild != nil:
+		return fmt.Sprintf("rebuilding, at %d of %d", p.Rebuild.Position, p.Rebuild.End)
+	case p.Lag > 0:
+		return "behind"
+	}
+	return "up to date"
+}
