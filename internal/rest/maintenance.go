@@ -1,0 +1,53 @@
+package rest
+
+import "time"
+
+// BackupRequest asks for an archive.
+type BackupRequest struct {
+	Final           bool `json:"final,omitempty"`
+	SkipClickTotals bool `json:"skipClickTotals,omitempty"`
+}
+
+// Writes says whether the installation accepts changes.
+type Writes struct {
+	Stopped bool `json:"stopped"`
+	// StoppedAt and StoppedBy, an owner, are null unless they are stopped.
+	StoppedAt *time.Time `json:"stoppedAt"`
+	StoppedBy *string    `json:"stoppedBy"`
+}
+
+// VerifyContentType is that of a verification's answer: a VerifyLine on each line.
+const VerifyContentType = "application/x-ndjson"
+
+// VerifyLine has one of its members set. The summary comes last.
+type VerifyLine struct {
+	// Progress is the number of events and records that have been read so far.
+	Progress   int64          `json:"progress,omitempty"`
+	Difference *Difference    `json:"difference,omitempty"`
+	Summary    *VerifySummary `json:"summary,omitempty"`
+}
+
+// Difference is one way in which a read model does not follow from its stream.
+type Difference struct {
+	// Model is "links", "local-copy", "catalog" or "clicks".
+	Model string `json:"model"`
+	// Link is spelled as an event's subject. It is empty if the whole model is at fault.
+	Link   string `json:"link,omitempty"`
+	Detail string `json:"detail"`
+}
+
+// VerifySummary ends a verification.
+type VerifySummary struct {
+	// Links is the number of links in the log.
+	Links       int64           `json:"links"`
+	Differences int64           `json:"differences"`
+	Models      []VerifiedModel `json:"models"`
+}
+
+// VerifiedModel is the outcome for one read model.
+type VerifiedModel struct {
+	Model       string `json:"model"`
+	Differences int64  `json:"differences"`
+	// Skipped says why the process that answered does not have this model.
+	Skipped string `json:"skipped,omitempty"`
+}
