@@ -19,6 +19,7 @@ import (
 	"github.com/jetlink/jetlink/commands"
 	"github.com/jetlink/jetlink/gateway/internal/abuse"
 	"github.com/jetlink/jetlink/gateway/internal/limit"
+	"github.com/jetlink/jetlink/gateway/internal/sse"
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
 	"github.com/jetlink/jetlink/internal/sqlstore"
@@ -51,6 +52,7 @@ type Server struct {
 	router   *mux.Router
 	creates  *limit.Creates
 	reports  *abuse.Queue
+	events   *sse.Server
 	document []byte
 	latency  *prometheus.HistogramVec
 	// outages keeps an outage from flooding the log.
@@ -75,6 +77,7 @@ func New(cfg Config) (*Server, error) {
 	}
 	cfg.Metrics.MustRegister(s.latency)
 	s.reports = abuse.New(abuse.Config{Reports: cfg.Store.Reports(), Commands: cfg.Commands, Now: cfg.Now})
+	s.events = sse.New(sse.Config{Store: cfg.Store, Control: cfg.Control, Now: cfg.Now, Logger: cfg.Logger, Metrics: cfg.Metrics})
 	s.router = s.newRouter()
 	return s, nil
 }

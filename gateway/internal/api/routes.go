@@ -56,6 +56,10 @@ func (s *Server) routes() []route {
 		{http.MethodPost, "/api/v1/reports/block", admin, s.blockReported},
 		{http.MethodPost, "/api/v1/reports/dismiss", admin, s.dismissReports},
 		{http.MethodGet, "/api/v1/export", read, s.exportLinks()},
+		{http.MethodGet, "/api/v1/events", read, s.streamEvents},
+		{http.MethodPost, "/api/v1/webhooks", admin, s.createWebhook},
+		{http.MethodGet, "/api/v1/webhooks", admin, s.listWebhooks},
+		{http.MethodDelete, "/api/v1/webhooks/{id}", admin, s.deleteWebhook},
 		{http.MethodGet, "/api/v1/me", anyKey, s.me},
 		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
 	}

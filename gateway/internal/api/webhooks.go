@@ -1,0 +1,40 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/internal/webhook"
+)
+
+func (s *Server) webhooks() webhook.Registry {
+	return webhook.Registry{Store: s.cfg.Store, Control: s.cfg.Control, Now: s.cfg.Now}
+}
+
+func (s *Server) createWebhook(c *call) error {
+	var body rest.CreateWebhook
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	hook, err := s.webhooks().Add(c.ctx, c.key.Actor(), body)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusCreated, hook)
+}
+
+func (s *Server) listWebhooks(c *call) error {
+	hooks, err := s.webhooks().List(c.ctx)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, rest.Webhooks{Webhooks: hooks})
+}
+
+func (s *Server) deleteWebhook(c *call) error {
+	if err := s.webhooks().Remove(c.ctx, c.key.Actor(), c.param("id")); err != nil {
+		return err
+	}
+	c.w.WriteHeader(http.StatusNoContent)
+	return nil
+}

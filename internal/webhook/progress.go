@@ -1,0 +1,85 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/streams"
+)
+
+// progressFolder holds a register for each lane, named by endpoint and shard.
+const progressFolder = "webhooks"
+
+// progress is how far a lane has come. Its JSON is part of the stored format.
+type progress struct {
+	// After is the sequence through which every event is dealt with.
+	After       uint64    `json:"after"`
+	Delivered   uint64    `json:"delivered"`
+	Abandoned   uint64    `json:"abandoned"`
+	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
+	// Failure is set from a failed attempt until the next success.
+	Failure *failure `json:"failure,omitempty"`
+
+	revision uint64
+}
+
+type failure struct {
+	Count       int       `json:"count"`
+	Error       string    `json:"error"`
+	NextAttempt time.Time `json:"nextAttempt"`
+	// Seq is the event that failed last, and Since when it first did.
+	Seq   uint64    `json:"seq"`
+	Since time.Time `json:"since"`
+}
+
+func progressName(hook control.Webhook, shard *streams.Shard) string {
+	return progressFolder + "/" + hook.ID + "/" + strconv.Itoa(shard.Index())
+}
+
+// loadProgress returns a lane's progress, or its beginning. On a cluster it may
+// be stale, which saving it shows up.
+func loadProgress(ctx context.Context, store *streams.Store, hook control.Webhook, shard *streams.Shard) (progress, error) {
+	e, err := store.State().Load(ctx, progressName(hook, shard))
+	if err != nil {
+		return progress{}, err
+	}
+	p := progress{revision: e.Seq}
+	switch {
+	case e.Seq != 0:
+		if err := json.Unmarshal(e.Data, &p); err != nil {
+			return progress{}, fmt.Errorf("read the progress of webhook %s: %w", hook.ID, err)
+		}
+	case hook.Store == store.ID():
+		p.After = hook.After[shard.Index()]
+	default:
+		p.After, err = restoredThrough(ctx, store, shard)
+	}
+	return p, err
+}
+
+// restoredThrough returns the last sequence that a restore loaded. Those events
+// were the earlier store's to send.
+func restoredThrough(ctx context.Context, store *streams.Store, shard *streams.Shard) (uint64, error) {
+	e, err := store.State().Load(ctx, "restored/"+strconv.Itoa(shard.Index()))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(string(e.Data), 10, 64)
+}
+
+// save returns streams.ErrConflict if another process has taken the lane.
+func (p *progress) save(ctx context.Context, store *streams.Store, name string) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return fmt.Errorf("encode a webhook's progress: %w", err)
+	}
+	revision, err := store.State().Store(ctx, name, data, p.revision)
+	if err == nil {
+		p.revision = revision
+	}
+	return err
+}
