@@ -15,6 +15,8 @@ func commandGroups() []commandGroup {
 		{"Links", []constructor{
 			createCommand,
 			getCommand,
+			listCommand,
+			statsCommand,
 			editCommand,
 			historyCommand,
 			importCommand,
