@@ -11,7 +11,7 @@ import (
 //	for each quarter: last visit (as the milliseconds since that of the quarter before),
 //	    visits of each device, direct clicks, referrers, and for each: host, clicks
 
-var errDamaged = errors.New("a stored click tally is damaged; run `jetlink replay clicks`")
+var errDamaged = errors.New("a stored tally cannot be decoded")
 
 func (t *tally) appendTo(b []byte) []byte {
 	b = binary.AppendUvarint(b, uint64(len(t.hosts)))

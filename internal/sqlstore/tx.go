@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/jetlink/jetlink/internal/problem"
 )
@@ -120,12 +121,42 @@ func (s *Store) translate(err error) error {
 	if own, ok := errors.AsType[callerError](err); ok {
 		return own.error
 	}
-	if _, isProblem := errors.AsType[*problem.Error](err); err == nil || isProblem || errors.Is(err, ErrMoved) || errors.Is(err, errDamaged) {
+	if _, isProblem := errors.AsType[*problem.Error](err); err == nil || isProblem || errors.Is(err, ErrMoved) {
 		return err
 	}
-	p := problem.Unavailablef(err, "statistics and search are unavailable because %s does not answer; links still work, and clicks are counted when it is back", s.Engine())
+	p := problem.Unavailablef(err, "%s", s.explain(err))
 	p.RetryAfter = 5 * time.Second
 	return p
+}
+
+// explain says what is wrong without the database's own words, which may name
+// its users and hosts.
+func (s *Store) explain(err error) string {
+	if errors.Is(err, errDamaged) {
+		return "some stored click totals are damaged; an admin can repair them with `jetlink replay clicks`"
+	}
+	fault := "does not answer"
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch e.Code {
+		case "28000", "28P01":
+			fault = "refuses the user or password in --postgres"
+		case "3D000":
+			fault = "has no database of the name in --postgres"
+		case "42501":
+			fault = "does not let Jetlink's user create or use the schema jetlink"
+		case "53100":
+			fault = "has a full disk"
+		}
+	}
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch e.Code() & 0xff {
+		case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
+			return "the SQLite database is damaged; restore a backup, or " + s.howToEmpty()
+		case sqlite3.SQLITE_FULL:
+			fault = "has a full disk"
+		}
+	}
+	return "statistics and search are unavailable because " + s.Engine() + " " + fault + "; links still work, and clicks are counted when it is back"
 }
 
 func isMissingTable(err error) bool {
