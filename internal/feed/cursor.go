@@ -78,7 +78,7 @@ func ParseCursor(ctx context.Context, store *streams.Store, field, text string) 
 		checks.Go(func() error {
 			// A shard that is down must not hold up the events of the others.
 			if end, err := shard.End(ctx); err != nil || end >= c.After[i] {
-				return nil //nolint:nilerr // As above.
+				return nil
 			}
 			if head, err := shard.Head(ctx); err == nil && head < c.After[i] {
 				return problem.InField(problem.Conflict, field, "lies past the end of the log; it was altered, or the store's files were put back from an older copy")

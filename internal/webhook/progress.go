@@ -56,19 +56,14 @@ func loadProgress(ctx context.Context, store *streams.Store, hook control.Webhoo
 	case hook.Store == store.ID():
 		p.After = hook.After[shard.Index()]
 	default:
-		p.After, err = restoredThrough(ctx, store, shard)
+		// The events that a restore loaded were the earlier store's to send.
+		ends, err := store.RestoredEnds(ctx)
+		if err != nil {
+			return progress{}, err
+		}
+		p.After = ends[shard.Index()]
 	}
-	return p, err
-}
-
-// restoredThrough returns the last sequence that a restore loaded. Those events
-// were the earlier store's to send.
-func restoredThrough(ctx context.Context, store *streams.Store, shard *streams.Shard) (uint64, error) {
-	e, err := store.State().Load(ctx, "restored/"+strconv.Itoa(shard.Index()))
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseUint(string(e.Data), 10, 64)
+	return p, nil
 }
 
 // save returns streams.ErrConflict if another process has taken the lane.

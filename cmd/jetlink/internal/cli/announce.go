@@ -7,20 +7,26 @@ import (
 	"strings"
 
 	"github.com/jetlink/jetlink/cmd/jetlink/internal/service"
+	"github.com/jetlink/jetlink/internal/natsd"
 )
 
 // announce tells whoever started the service where it is and what to try.
 func (a *app) announce(start service.Start, cfg service.Config) {
 	if a.json {
 		_ = a.printJSON(struct { // The service goes on without its standard output.
-			Server       string `json:"server"`
-			BaseURL      string `json:"baseUrl"`
-			AdminKey     string `json:"adminKey,omitempty"`
-			AdminKeyFile string `json:"adminKeyFile,omitempty"`
-		}{start.Server, start.BaseURL, start.AdminKey, start.AdminKeyFile})
+			Server            string `json:"server"`
+			BaseURL           string `json:"baseUrl"`
+			AdminKey          string `json:"adminKey,omitempty"`
+			AdminKeyFile      string `json:"adminKeyFile,omitempty"`
+			NATS              string `json:"nats,omitempty"`
+			SubscriberKeyFile string `json:"subscriberKeyFile,omitempty"`
+		}{start.Server, start.BaseURL, start.AdminKey, start.AdminKeyFile, start.Subscribers, start.SubscriberKeyFile})
 		return
 	}
 	a.printf("\nJetlink is running at %s", start.Server)
+	if start.Subscribers != "" {
+		a.printf("Subscribers connect to %s as the user %q, with the password in %s", start.Subscribers, natsd.SubscriberUser, start.SubscriberKeyFile)
+	}
 	if !cfg.Roles.API {
 		return
 	}

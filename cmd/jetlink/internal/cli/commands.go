@@ -21,6 +21,7 @@ func commandGroups() []commandGroup {
 			historyCommand,
 			importCommand,
 			exportCommand,
+			eventsCommand,
 		}},
 		{"Administration", []constructor{
 			blockCommand,
@@ -28,6 +29,7 @@ func commandGroups() []commandGroup {
 			hostsCommand,
 			domainsCommand,
 			keysCommand,
+			webhooksCommand,
 		}},
 		{"Running the service", []constructor{
 			serveCommand,

@@ -24,6 +24,7 @@ type serveFlags struct {
 	cfg            service.Config
 	log            logFlags
 	roles, proxies []string
+	webhookAllow   []string
 	cacheMiB       int
 }
 
@@ -52,6 +53,7 @@ The first start prints an admin key and saves it there as admin.key.`,
 	flags.StringVar(&cfg.BaseURL, "base-url", "", "the default short domain's `URL` (default: from --listen)")
 	flags.StringVar(&cfg.Storage.Data, "data", "./data", "the `FOLDER` for everything that this process keeps on disk")
 	natsFlags(cmd, &cfg.Storage.Remote)
+	flags.StringVar(&cfg.NATSListen, "nats-listen", "", "open the embedded NATS server to subscribers at an `ADDRESS` (default: no port)")
 	flags.StringSliceVar(&f.roles, "roles", []string{"all"}, "the `ROLES` to run: any of api, resolver and projector")
 	flags.StringVar(&cfg.AdminKey, "admin-key", "", "the first admin `KEY`, of 32 or more characters (default: generated)")
 	flags.DurationVar(&cfg.Budget, "takedown-budget", 30*time.Second, "the longest that a blocked link or a revoked key may go on working")
@@ -60,6 +62,7 @@ The first start prints an admin key and saves it there as admin.key.`,
 	flags.Float64Var(&cfg.CreateRate, "create-rate", 100, "`LINKS` a second for each key but an admin's, with a burst of 1,000; 0 for no limit")
 	flags.IntVar(&cfg.MissRate, "miss-rate", 200, "unknown `NAMES` a second for each client address; 0 for no limit")
 	flags.StringSliceVar(&f.proxies, "trusted-proxies", nil, "the `CIDRS` of proxies whose X-Forwarded-For counts")
+	flags.StringSliceVar(&f.webhookAllow, "webhook-allow", nil, "the loopback, private or link-local `CIDRS` that webhooks may be sent to")
 	flags.IntVar(&f.cacheMiB, "cache-size", 256, "the most memory for the resolver's cache, in `MiB`")
 	flags.DurationVar(&cfg.ClickRetention, "click-retention", 0, "how long the embedded store keeps click events for replays (default: as it is, at first 168h)")
 	f.log.add(cmd)
@@ -70,16 +73,17 @@ func (f *serveFlags) config(a *app) (service.Config, error) {
 	cfg := f.cfg
 	cfg.Version, cfg.CacheBytes = version(), f.cacheMiB<<20
 	cfg.Started = func(start service.Start) { a.announce(start, cfg) }
-	var rolesErr, proxiesErr, logErr, cacheErr error
+	var rolesErr, proxiesErr, allowErr, logErr, cacheErr error
 	if cfg.Roles, rolesErr = parseRoles(f.roles); rolesErr != nil {
 		cfg.Roles.API = true // One message is enough.
 	}
 	cfg.TrustedProxies, proxiesErr = parsePrefixes("--trusted-proxies", f.proxies)
+	cfg.WebhookAllow, allowErr = parsePrefixes("--webhook-allow", f.webhookAllow)
 	cfg.Logger, logErr = f.log.logger(a.Err)
 	if f.cacheMiB < minCache || f.cacheMiB > maxCache {
 		cacheErr = fmt.Errorf("--cache-size must be %d to %d MiB", minCache, maxCache)
 	}
-	return cfg, errors.Join(rolesErr, proxiesErr, logErr, cacheErr, cfg.Check())
+	return cfg, errors.Join(rolesErr, proxiesErr, allowErr, logErr, cacheErr, cfg.Check())
 }
 
 func parseRoles(names []string) (roles service.Roles, err error) {

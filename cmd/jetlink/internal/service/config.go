@@ -39,6 +39,9 @@ type Config struct {
 	CacheBytes     int
 	// ClickRetention is that of an embedded store; zero changes nothing.
 	ClickRetention time.Duration
+	// NATSListen opens the embedded server to subscribers.
+	NATSListen   string
+	WebhookAllow []netip.Prefix
 
 	Version string
 	Logger  *slog.Logger
@@ -54,6 +57,9 @@ type Start struct {
 	AdminKey string
 	// AdminKeyFile is empty if there is none.
 	AdminKeyFile string
+	// Subscribers is the embedded server's URL, and SubscriberKeyFile holds its
+	// password. Both are empty unless it is open to subscribers.
+	Subscribers, SubscriberKeyFile string
 }
 
 // Check reports every fault in the settings, naming their flags.
@@ -80,6 +86,9 @@ func (c Config) Check() error {
 	refuse(c.MissRate < 0, "--miss-rate must not be negative")
 	refuse(c.ClickRetention != 0 && c.ClickRetention < time.Second, "--click-retention must be at least 1s")
 	refuse(c.ClickRetention != 0 && c.Storage.External(), "with --nats, --click-retention belongs to jetlink init")
+	_, _, err = net.SplitHostPort(c.NATSListen)
+	refuse(c.NATSListen != "" && err != nil, "--nats-listen %q is not a host and port such as 127.0.0.1:4222", c.NATSListen)
+	refuse(c.NATSListen != "" && c.Storage.External(), "--nats-listen opens the embedded server; with --nats, subscribers connect to that cluster")
 	return errors.Join(append(faults, c.Storage.Check())...)
 }
 

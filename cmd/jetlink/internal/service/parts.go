@@ -53,6 +53,7 @@ func (p *process) open(ctx context.Context) error {
 	if p.cfg.Roles.Projector {
 		p.addProjectors()
 	}
+	p.addEvents()
 	if p.backend, err = p.gateway.Open(backend); err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	if p.cfg.Storage.External() {
 		p.nats.Conn, err = persist(ctx, logger, func() (*nats.Conn, error) { return natsd.Connect(p.cfg.Storage.Remote, logger) })
 	} else {
-		p.nats, err = p.folder.Embed(natsd.Subscribers{}, logger)
+		p.nats, err = p.folder.Embed(p.subscribers(), logger)
 	}
 	if err != nil {
 		return err

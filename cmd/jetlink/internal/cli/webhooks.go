@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/internal/webhook"
+)
+
+func webhooksCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "webhooks",
+		Short: "Add, list and remove endpoints that are sent link events",
+		Example: `  jetlink webhooks add https://example.com/hooks/jetlink
+  jetlink webhooks list`,
+	}
+	cmd.AddCommand(addWebhookCommand(a), listWebhooksCommand(a), removeWebhookCommand(a))
+	return cmd
+}
+
+func addWebhookCommand(a *app) *cobra.Command {
+	var body rest.CreateWebhook
+	cmd := &cobra.Command{
+		Use:     "add URL",
+		Aliases: []string{"create"},
+		Short:   "Send link events to an endpoint",
+		Long: `Post every later link event to URL, signed as Standard Webhooks specifies, and print
+the signing secret alone. It is shown only this once. It needs an admin key.`,
+		Example: `  jetlink webhooks add https://example.com/hooks/jetlink
+  jetlink webhooks add https://example.com/takedowns --type blocked,unblocked --json`,
+		Args: exactly("URL"),
+	}
+	cmd.Flags().StringSliceVar(&body.Types, "type", nil, "send only these `TYPES`: "+strings.Join(eventVerbs(), ", "))
+	suggest(cmd, "type", eventVerbs()...)
+	return a.onService(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		body.URL = args[0]
+		hook, err := c.CreateWebhook(ctx, body)
+		if err != nil {
+			return inFlags(err, map[string]string{"url": "URL", "types": "--type"})
+		}
+		if refusal := needsAllowing(hook.URL); refusal != nil {
+			a.notef("Note: %s.", refusal)
+		}
+		return a.print(hook, func() {
+			a.notef("Added webhook %s. Save its secret now; it is not shown again.", safe(hook.ID))
+			a.printf("%s", safe(hook.Secret))
+		})
+	})
+}
+
+// needsAllowing tells what can be told without looking a name up.
+func needsAllowing(address string) error {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	host := u.Hostname()
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	addr, err := netip.ParseAddr(host)
+	if err != nil {
+		return nil
+	}
+	return webhook.Guard{}.Check(addr)
+}
+
+func listWebhooksCommand(a *app) *cobra.Command {
+	return a.onService(&cobra.Command{
+		Use:     "list",
+		Short:   "List the webhooks and how their deliveries are going",
+		Long:    "List the webhooks, oldest first, with the status of each. It needs an admin key.",
+		Example: "  jetlink webhooks list --json",
+	}, func(ctx context.Context, c *client.Client, _ []string) error {
+		list, err := c.Webhooks(ctx)
+		if err != nil {
+			return err
+		}
+		return a.print(list, func() {
+			rows := [][]string{{"ID", "URL", "TYPES", "STATUS", "DELIVERED", "DETAILS"}}
+			for _, hook := range list.Webhooks {
+				var verbs []string
+				for _, t := range hook.Types {
+					verbs = append(verbs, verbOf(t))
+				}
+				s := hook.Status
+				rows = append(rows, []string{hook.ID, hook.URL, cmp.Or(strings.Join(verbs, ","), "all"), string(s.State), strconv.FormatUint(s.Delivered, 10), webhookDetails(s)})
+			}
+			a.table(rows)
+		})
+	})
+}
+
+func webhookDetails(s rest.WebhookStatus) string {
+	var details []string
+	if s.Abandoned > 0 {
+		details = append(details, fmt.Sprintf("%d given up", s.Abandoned))
+	}
+	if s.PendingSince != nil {
+		details = append(details, "waiting since "+moment(s.PendingSince))
+	}
+	if s.Failures > 0 {
+		details = append(details, fmt.Sprintf("attempt %d at %s", s.Failures+1, moment(s.NextAttemptAt)), s.LastError)
+	}
+	return strings.Join(details, "; ")
+}
+
+func removeWebhookCommand(a *app) *cobra.Command {
+	return a.onService(&cobra.Command{
+		Use:     "remove ID",
+		Aliases: []string{"delete"},
+		Short:   "Remove a webhook",
+		Long:    "Remove a webhook. Events that still wait for it are not sent. It needs an admin key.",
+		Example: "  jetlink webhooks remove 01JB8ZQ4M6W3X9T2K5R7N0VHCD",
+		Args:    exactly("ID"),
+		ValidArgsFunction: a.suggestFromService(func(ctx context.Context, c *client.Client) (ids []string, err error) {
+			list, err := c.Webhooks(ctx)
+			for _, hook := range list.Webhooks {
+				ids = append(ids, cobra.CompletionWithDesc(hook.ID, safe(hook.URL)))
+			}
+			return ids, err
+		}),
+	}, func(ctx context.Context, c *client.Client, args []string) error {
+		// A secret given by mistake must not travel in a URL, which proxies log.
+		id := strings.ToUpper(strings.TrimSpace(args[0]))
+		if len(id) != ulid.EncodedSize {
+			return usagef("ID must be the %d characters that `jetlink webhooks list` shows", ulid.EncodedSize)
+		}
+		err := c.DeleteWebhook(ctx, id)
+		if problem.Is(err, problem.NotFound) {
+			return problem.New(problem.NotFound, "there is no webhook with the ID %s; `jetlink webhooks list` shows them", id)
+		} else if err != nil {
+			return err
+		}
+		return a.print(struct {
+			ID     string `json:"id"`
+			Status string `json:"status"`
+		}{id, "removed"}, func() { a.printf("Webhook %s is removed", safe(id)) })
+	})
+}

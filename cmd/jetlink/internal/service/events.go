@@ -1,0 +1,31 @@
+package service
+
+import (
+	"time"
+
+	"github.com/jetlink/jetlink/internal/natsd"
+	"github.com/jetlink/jetlink/internal/webhook"
+)
+
+// subscribers describes the embedded server's port.
+func (p *process) subscribers() natsd.Subscribers {
+	return natsd.Subscribers{Listen: p.cfg.NATSListen, SecretFile: p.folder.Path(natsd.SubscriberSecretFile)}
+}
+
+// addEvents adds the work that passes events on to other programs.
+func (p *process) addEvents() {
+	roles := p.cfg.Roles
+	if p.cfg.NATSListen != "" {
+		p.start.Subscribers, p.start.SubscriberKeyFile = p.nats.Embedded.SubscriberURL(), p.subscribers().SecretFile
+	}
+	// On a cluster, a resolver's user may not answer subscribers.
+	if p.cfg.NATSListen != "" || p.cfg.Storage.External() && (roles.API || roles.Projector) {
+		p.jobs = append(p.jobs, p.store.ServeSubscribers)
+	}
+	if roles.Projector {
+		p.jobs = append(p.jobs, webhook.NewDispatcher(webhook.Config{
+			Store: p.store, Control: p.control, Guard: webhook.Guard{Allow: p.cfg.WebhookAllow},
+			Now: time.Now, Logger: p.cfg.Logger, Metrics: p.metrics,
+		}).Run)
+	}
+}

@@ -1,0 +1,63 @@
+package subscriber
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// These names are part of Jetlink's public contract.
+const (
+	streamPrefix = "JETLINK_LOG_"
+	logSubjects  = "jetlink.log.>"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	// ackWait is how long the message of a process that died holds back its shard.
+	ackWait = 10 * time.Second
+)
+
+// consumers returns the durable consumer of each shard, and makes those that are
+// missing. The shards are numbered from 0 with none left out.
+func (s *Subscriber) consumers(ctx context.Context, name string) ([]jetstream.Consumer, error) {
+	var all []jetstream.Consumer
+	for {
+		stream := streamPrefix + strconv.Itoa(len(all))
+		consumer, err := s.consumer(ctx, stream, name)
+		switch {
+		case errors.Is(err, jetstream.ErrStreamNotFound) && len(all) > 0:
+			return all, nil
+		case errors.Is(err, jetstream.ErrStreamNotFound):
+			return nil, fmt.Errorf("this NATS server holds no Jetlink store: %w", err)
+		case err != nil:
+			return nil, fmt.Errorf("subscribe to %s, for which Jetlink must be running: %w", stream, err)
+		}
+		all = append(all, consumer)
+	}
+}
+
+func (s *Subscriber) consumer(ctx context.Context, streamName, name string) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, streamName)
+	if err != nil {
+		return nil, err
+	}
+	if consumer, err := stream.Consumer(ctx, name); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return consumer, err
+	}
+	cfg := jetstream.ConsumerConfig{
+		Durable: name, FilterSubject: logSubjects, DeliverPolicy: jetstream.DeliverNewPolicy,
+		// One at a time keeps the order through redeliveries and across processes.
+		AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 1, AckWait: ackWait,
+	}
+	if s.cfg.FromStart {
+		cfg.DeliverPolicy = jetstream.DeliverAllPolicy
+	}
+	return stream.CreateConsumer(ctx, cfg)
+}
