@@ -16,6 +16,7 @@ import (
 	"github.com/jetlink/jetlink/gateway/internal/resolver"
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
+	"github.com/jetlink/jetlink/internal/sqlstore"
 	"github.com/jetlink/jetlink/internal/wire"
 	"github.com/jetlink/jetlink/streams"
 )
@@ -33,6 +34,8 @@ type BackendConfig struct {
 // APIConfig is what the API and the console need.
 type APIConfig struct {
 	Commands *commands.Service
+	// SQL holds the catalog and the statistics. Without it, their routes answer 503.
+	SQL *sqlstore.Store
 	// CreateRate is in links a second for each key; zero turns the limit off.
 	CreateRate  float64
 	Projections []rebuild.Reporter
@@ -102,7 +105,7 @@ func (g *Gateway) openResolver(b *Backend, cfg BackendConfig) (err error) {
 
 func (g *Gateway) openAPI(b *Backend, cfg BackendConfig) error {
 	server, err := api.New(api.Config{
-		Store: cfg.Store, Control: cfg.Control, Commands: cfg.API.Commands, Site: cfg.Site,
+		Store: cfg.Store, Control: cfg.Control, Commands: cfg.API.Commands, SQL: cfg.API.SQL, Site: cfg.Site,
 		CreateRate: cfg.API.CreateRate, Projections: cfg.API.Projections, Version: cfg.API.Version,
 		Now: time.Now, Logger: g.cfg.Logger, Metrics: g.cfg.Metrics,
 	})

@@ -54,6 +54,7 @@ The first start prints an admin key and saves it there as admin.key.`,
 	flags.StringVar(&cfg.Storage.Data, "data", "./data", "the `FOLDER` for everything that this process keeps on disk")
 	natsFlags(cmd, &cfg.Storage.Remote)
 	flags.StringVar(&cfg.NATSListen, "nats-listen", "", "open the embedded NATS server to subscribers at an `ADDRESS` (default: no port)")
+	flags.StringVar(&cfg.Storage.Postgres, "postgres", "", "PostgreSQL's connection `STRING`, for statistics and search (default: SQLite in --data; none with --nats)")
 	flags.StringSliceVar(&f.roles, "roles", []string{"all"}, "the `ROLES` to run: any of api, resolver and projector")
 	flags.StringVar(&cfg.AdminKey, "admin-key", "", "the first admin `KEY`, of 32 or more characters (default: generated)")
 	flags.DurationVar(&cfg.Budget, "takedown-budget", 30*time.Second, "the longest that a blocked link or a revoked key may go on working")

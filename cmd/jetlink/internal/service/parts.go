@@ -25,6 +25,9 @@ func (p *process) open(ctx context.Context) error {
 	if err := p.openControl(ctx); err != nil {
 		return err
 	}
+	if err := p.openSQL(); err != nil {
+		return err
+	}
 	service, err := commands.New(commands.Config{
 		Store: p.store, Control: p.control, Site: p.site, Reserved: p.cfg.Reserved, DefaultTTL: p.cfg.DefaultTTL,
 		Now: time.Now, Metrics: p.metrics,
@@ -41,8 +44,10 @@ func (p *process) open(ctx context.Context) error {
 		p.noteAdminKey(generated)
 		p.jobs = append(p.jobs, service.Run)
 		backend.API = &gateway.APIConfig{
-			Commands: service, CreateRate: p.cfg.CreateRate, Version: p.cfg.Version,
-			Projections: []rebuild.Reporter{projections.LinksStatus(p.store)},
+			Commands: service, SQL: p.sql, CreateRate: p.cfg.CreateRate, Version: p.cfg.Version,
+			Projections: []rebuild.Reporter{
+				projections.LinksStatus(p.store), projections.CatalogStatus(p.store, p.sql), projections.ClicksStatus(p.store, p.sql),
+			},
 		}
 	}
 	if p.cfg.Roles.Resolver {
@@ -63,6 +68,7 @@ func (p *process) open(ctx context.Context) error {
 
 func (p *process) addProjectors() {
 	p.jobs = append(p.jobs, projections.NewLinks(projections.LinksConfig{Store: p.store, Logger: p.cfg.Logger, Metrics: p.metrics}).Run)
+	p.addSQLProjectors()
 }
 
 func (p *process) openStore(ctx context.Context) (err error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/jetlink/jetlink/gateway"
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/sqlstore"
 	"github.com/jetlink/jetlink/internal/wire"
 	"github.com/jetlink/jetlink/streams"
 )
@@ -37,6 +38,7 @@ type process struct {
 	nats    Connection
 	store   *streams.Store
 	control *control.View
+	sql     *sqlstore.Store
 	backend *gateway.Backend
 	start   Start
 

@@ -31,6 +31,8 @@ const (
 type Storage struct {
 	Data   string
 	Remote natsd.Remote
+	// Postgres is the connection string for statistics and search, or empty.
+	Postgres string
 }
 
 // External reports whether NATS runs outside this process.
@@ -44,7 +46,7 @@ func (s Storage) Check() error {
 	case (s.Remote.Cert == "") != (s.Remote.Key == ""):
 		return errors.New("--nats-cert and --nats-key go together")
 	}
-	return nil
+	return s.checkPostgres()
 }
 
 // Connection is a connection to NATS, and the embedded server if there is one.

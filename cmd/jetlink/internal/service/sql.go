@@ -1,0 +1,46 @@
+package service
+
+import (
+	"fmt"
+
+	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/projections"
+)
+
+// sqlConfig says where statistics and the catalog live. Beside an external NATS
+// there is no stand-in, because each process would have a file of its own.
+func (s Storage) sqlConfig(folder *Folder, storeID string) sqlstore.Config {
+	config := sqlstore.Config{Postgres: s.Postgres, StoreID: storeID}
+	if s.Postgres == "" && !s.External() {
+		config.SQLite = folder.Path(sqlstore.FileName)
+	}
+	return config
+}
+
+func (s Storage) checkPostgres() error {
+	db, err := sqlstore.Open(sqlstore.Config{Postgres: s.Postgres})
+	if err != nil {
+		return fmt.Errorf("--postgres: %w", err)
+	}
+	return db.Close()
+}
+
+// openSQL does not touch the database, so that one that is down delays no start.
+// Whatever uses it first migrates it.
+func (p *process) openSQL() (err error) {
+	config := p.cfg.Storage.sqlConfig(p.folder, p.store.ID())
+	config.AwaitFill = true
+	if p.sql, err = sqlstore.Open(config); err != nil {
+		return err
+	}
+	p.closers = append(p.closers, p.sql.Close)
+	if roles := p.cfg.Roles; !p.sql.Configured() && (roles.API || roles.Projector) {
+		p.cfg.Logger.Warn("statistics and search are off, because --nats is given without --postgres")
+	}
+	return nil
+}
+
+func (p *process) addSQLProjectors() {
+	config := projections.SQLConfig{Store: p.store, DB: p.sql, Logger: p.cfg.Logger, Metrics: p.metrics}
+	p.jobs = append(p.jobs, projections.NewCatalog(config).Run, projections.NewClicks(config).Run)
+}
