@@ -16,12 +16,12 @@ import (
 func keysCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keys",
-		Short: "Create, list and revoke API keys",
+		Short: "Create, list, revoke and recover API keys",
 		Example: `  jetlink keys create --owner marketing
   jetlink keys list`,
 	}
 	cmd.AddCommand(createKeyCommand(a), listKeysCommand(a), revokeKeyCommand(a), recoverCommand(a))
-	return cmd
+	return a.jsonFlag(cmd)
 }
 
 func createKeyCommand(a *app) *cobra.Command {
