@@ -17,8 +17,13 @@ const maxHostBytes = 253
 // returns its canonical form: ASCII, lower case, no port, no trailing dot.
 func ParseHost(field, raw string) (string, error) {
 	raw = strings.TrimSpace(raw)
-	if strings.ContainsAny(raw, "/?#") {
+	switch {
+	case raw == "":
+		return "", problem.Invalidf(field, "is required")
+	case strings.ContainsAny(raw, "/?#"):
 		return "", problem.Invalidf(field, "must be a host name alone, such as example.com, with no scheme or path")
+	case strings.HasPrefix(raw, "*."):
+		return "", problem.Invalidf(field, "must be a host name alone, such as example.com, with no wildcard")
 	}
 	if addr, err := netip.ParseAddr(raw); err == nil && addr.Is6() {
 		raw = "[" + raw + "]"

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/jetlink/jetlink/commands"
@@ -70,6 +72,10 @@ func (s *Server) batch(c *call, readItem func([]byte) (commands.Create, error)) 
 	case len(body.Links) > commands.MaxBatch:
 		return problem.Invalidf("links", "has more than the limit of %d items", commands.MaxBatch)
 	}
+	batchKey, err := idempotencyKey(c.r.Header)
+	if err != nil {
+		return err
+	}
 	results := make([]rest.Result, len(body.Links))
 	requests, places := make([]commands.Create, 0, len(results)), make([]int, 0, len(results))
 	for i, data := range body.Links {
@@ -77,6 +83,10 @@ func (s *Server) batch(c *call, readItem func([]byte) (commands.Create, error)) 
 		if err != nil {
 			results[i] = s.resultOf(c, commands.Outcome{Err: err})
 			continue
+		}
+		if request.IdempotencyKey == "" && batchKey != "" {
+			// The hash leaves room for the place within a key's length.
+			request.IdempotencyKey = fmt.Sprintf("batch %x item %d", sha256.Sum256([]byte(batchKey)), i)
 		}
 		requests, places = append(requests, request), append(places, i)
 	}

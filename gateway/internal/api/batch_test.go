@@ -66,11 +66,20 @@ func TestBatchItemsSucceedOrFailAloneAndInOrder(t *testing.T) {
 	wantResults(t, resultsOf(ada.Post(batchRoute, batchOf())))
 }
 
-func TestBatchRefusesAKeyInTheHeader(t *testing.T) {
+func TestKeyInTheHeaderMakesABatchSafeToRepeat(t *testing.T) {
 	t.Parallel()
-	keyed := apitest.New(t).Admin(t).With(retryHeader, "k")
+	admin := apitest.New(t).Admin(t)
 	for _, route := range []string{batchRoute, importsRoute} {
-		keyed.Post(route, batchOf(plainLink)).Problem(400, problem.Invalid, retryHeader, "each item")
+		keyed := admin.With(retryHeader, strings.Repeat("k", 255-len(route))+route)
+		first := resultsOf(keyed.Post(route, batchOf(plainLink, plainLink)))
+		wantResults(t, first, "201", "201")
+		second := resultsOf(keyed.Post(route, batchOf(plainLink, plainLink)))
+		wantResults(t, second, "201 replayed", "201 replayed")
+		if first[0].Link.Key == first[1].Link.Key || second[0].Link.Key != first[0].Link.Key || second[1].Link.Key != first[1].Link.Key {
+			t.Errorf("got %s, then %s", apitest.JSON(first), apitest.JSON(second))
+		}
+		wantResults(t, resultsOf(keyed.Post(route, batchOf(linkWith(`"title": "other"`)))), "409 idempotencyKey")
+		admin.With(retryHeader, strings.Repeat("k", 256)).Post(route, batchOf()).Problem(400, problem.Invalid, retryHeader, "255")
 	}
 }
 

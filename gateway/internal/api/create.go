@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jetlink/jetlink/commands"
 	"github.com/jetlink/jetlink/internal/link"
@@ -82,7 +83,7 @@ func idempotencyKey(header http.Header) (string, error) {
 			key = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(key)
 		}
 	}
-	if key == "" {
+	if key == "" || utf8.RuneCountInString(key) > 255 {
 		return "", problem.Invalidf(idempotencyHeader, "must be 1 to 255 characters")
 	}
 	return key, nil

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,12 @@ const (
 func (c *call) decode(into any) error { return c.decodeUpTo(maxBody, into) }
 
 func (c *call) decodeUpTo(limit int64, into any) error {
+	// Passing over ?dryRun=true would make a change that nobody asked for.
+	for name := range c.query {
+		if name != "domain" {
+			return problem.Invalidf(shownName(name), "is not taken in the query; this route's input goes in the body")
+		}
+	}
 	var buf bytes.Buffer
 	if c.r.ContentLength <= limit {
 		// A length that is only claimed earns little memory.
@@ -146,11 +153,7 @@ func fieldNamed(v reflect.Value, name string) (reflect.Value, bool) {
 
 func unknownField(v reflect.Value, name string) error {
 	bare := strings.NewReplacer("_", "", "-", "").Replace
-	// The name goes back to the caller, so it is kept short and printable.
-	shown := strings.Trim(fmt.Sprintf("%.60q", name), `"`)
-	if shown == "" {
-		shown = `""`
-	}
+	shown := shownName(name)
 	var known []string
 	for candidate := range fields(v) {
 		if strings.EqualFold(bare(candidate), bare(name)) {
@@ -159,6 +162,11 @@ func unknownField(v reflect.Value, name string) error {
 		known = append(known, candidate)
 	}
 	return problem.Invalidf(shown, "is an unknown field; the fields are %s", strings.Join(known, ", "))
+}
+
+// shownName keeps a name that goes back to the caller short and printable.
+func shownName(name string) string {
+	return cmp.Or(strings.Trim(fmt.Sprintf("%.60q", name), `"`), `""`)
 }
 
 // expected says in a user's words what JSON a type takes.

@@ -92,10 +92,10 @@ func badRequests() []refusal {
 		{domains, `{}`, "host", "required"},
 		{domains, `{"host": "https://go.example.net"}`, "host", "no scheme"},
 		{domains, `{"host": "go.example.net:8080"}`, "host", "no port"},
-		{domains, `{"host": "*.example.net"}`, "host", ""},
+		{domains, `{"host": "*.example.net"}`, "host", "no wildcard"},
 		{hosts, `{}`, "host", "required"},
 		{hosts, `{"host": "example.net/login"}`, "host", "host name alone"},
-		{hosts, `{"host": "*.example.net"}`, "host", ""},
+		{hosts, `{"host": "*.example.net"}`, "host", "no wildcard"},
 		{hosts, `{"host": "example.net", "reason": "\u0000", "dryRun": true}`, "reason", "control character"},
 		// A dry run that is asked for in the wrong place must not become a block.
 		{hosts + "?dryRun=true", `{"host": "example.net"}`, "dryRun", "query"},

@@ -37,6 +37,7 @@ paths:
       summary: Create up to 1,000 links
       description: Needs the create scope. Each item succeeds or fails alone.
       parameters:
+        - {$ref: "#/components/parameters/IdempotencyKey"}
         - {$ref: "#/components/parameters/Domain"}
       requestBody:
         required: true
@@ -62,6 +63,7 @@ paths:
       summary: Import up to 1,000 links with their past
       description: Needs the admin scope. Each item succeeds or fails alone, and no default lifetime applies.
       parameters:
+        - {$ref: "#/components/parameters/IdempotencyKey"}
         - {$ref: "#/components/parameters/Domain"}
       requestBody:
         required: true
@@ -116,7 +118,8 @@ components:
       in: header
       description: >-
         1 to 255 characters, quoted or not. For 24 hours, the same owner's same request gets the
-        original answer, and another request gets 409.
+        original answer, and another request gets 409. On a batch, it gives each item that has no key
+        of its own one that stands for its place.
       schema: {type: string}
   headers:
     LinkLocation:
