@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -24,9 +26,11 @@ const (
 
 // Embedded is a NATS server inside this process.
 type Embedded struct {
-	server   *server.Server
-	logger   *slog.Logger
+	cfg      EmbeddedConfig
+	log      *serverLog
 	password string
+	// server is replaced when Run restarts it.
+	server atomic.Pointer[server.Server]
 }
 
 // EmbeddedConfig describes an embedded server.
@@ -40,40 +44,51 @@ type EmbeddedConfig struct {
 
 // Start starts a server that syncs every write.
 func Start(cfg EmbeddedConfig) (*Embedded, error) {
-	e := &Embedded{logger: cfg.Logger, password: newSecret()}
-	options := &server.Options{
-		ServerName: "jetlink", DontListen: true, NoSigs: true,
-		JetStream: true, StoreDir: cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
-		// The disk is the limit. The server's own default is a share of the space
-		// that is free at start, which shrinks as the store grows.
-		JetStreamMaxStore: math.MaxInt64 / 2,
-	}
-	if err := cfg.Subscribers.configure(options, e.password); err != nil {
+	e := &Embedded{cfg: cfg, log: &serverLog{logger: cfg.Logger.With("component", "nats")}, password: newSecret()}
+	if err := e.start(); err != nil {
 		return nil, err
 	}
-	srv, err := server.NewServer(options)
-	if err != nil {
-		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
-	}
-	log := &serverLog{logger: cfg.Logger.With("component", "nats")}
-	srv.SetLogger(log, false, false)
-	srv.Start()
-	e.server = srv
-	if err := e.awaitReady(log); err != nil {
-		e.Stop()
-		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
+	if addr := e.server.Load().Addr(); addr != nil {
+		e.cfg.Subscribers.Listen = addr.String() // A restart keeps a port that was picked.
 	}
 	return e, nil
 }
 
-func (e *Embedded) awaitReady(log *serverLog) error {
-	if fatal := log.fatal.Load(); fatal != nil {
+func (e *Embedded) start() error {
+	options := &server.Options{
+		ServerName: "jetlink", DontListen: true, NoSigs: true,
+		JetStream: true, StoreDir: e.cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
+		// The disk is the limit. The server's own default is a share of the space
+		// that is free at start, which shrinks as the store grows.
+		JetStreamMaxStore: math.MaxInt64 / 2,
+	}
+	if err := e.cfg.Subscribers.configure(options, e.password); err != nil {
+		return err
+	}
+	srv, err := server.NewServer(options)
+	if err != nil {
+		return fmt.Errorf("configure the embedded NATS server: %w", err)
+	}
+	srv.SetLogger(e.log, false, false)
+	srv.Start()
+	if err := e.awaitReady(srv); err != nil {
+		srv.Shutdown()
+		srv.WaitForShutdown()
+		return fmt.Errorf("start the embedded NATS server: %w", err)
+	}
+	// Only now, so that no client finds a server whose streams seem to be missing.
+	e.server.Store(srv)
+	return nil
+}
+
+func (e *Embedded) awaitReady(srv *server.Server) error {
+	if fatal := e.log.fatal.Load(); fatal != nil {
 		return errors.New(*fatal)
 	}
-	if !e.server.ReadyForConnections(startTimeout) {
+	if !srv.ReadyForConnections(startTimeout) {
 		return errors.New("it did not become ready")
 	}
-	account, err := e.server.LookupAccount(serviceAccount)
+	account, err := srv.LookupAccount(serviceAccount)
 	if err != nil {
 		return err
 	}
@@ -82,24 +97,31 @@ func (e *Embedded) awaitReady(log *serverLog) error {
 
 // Connect returns a connection within the process.
 func (e *Embedded) Connect() (*nats.Conn, error) {
-	conn, err := nats.Connect("", append(baseOptions(e.logger), nats.InProcessServer(e.server), nats.UserInfo(serviceUser, e.password))...)
+	conn, err := nats.Connect("", append(baseOptions(e.cfg.Logger), nats.InProcessServer(inProcess{e}), nats.UserInfo(serviceUser, e.password))...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}
 	return conn, nil
 }
 
+// inProcess leads a connection to whichever server is running.
+type inProcess struct{ embedded *Embedded }
+
+func (p inProcess) InProcessConn() (net.Conn, error) { return p.embedded.server.Load().InProcessConn() }
+
 // SubscriberURL returns the address that subscribers connect to, without their
 // credentials. It is empty if no port is open.
 func (e *Embedded) SubscriberURL() string {
-	if addr := e.server.Addr(); addr != nil {
-		return "nats://" + addr.String()
+	if e.cfg.Subscribers.Listen == "" {
+		return ""
 	}
-	return ""
+	return "nats://" + e.cfg.Subscribers.Listen
 }
 
-// Stop shuts the server down and waits until its files are closed.
+// Stop shuts the server down and waits until its files are closed. If Run was
+// called, it must have returned.
 func (e *Embedded) Stop() {
-	e.server.Shutdown()
-	e.server.WaitForShutdown()
+	srv := e.server.Load()
+	srv.Shutdown()
+	srv.WaitForShutdown()
 }

@@ -84,6 +84,7 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	p.closers = append(p.closers, func() error { p.nats.Close(); return nil })
 	p.jobs = append(p.jobs, p.watchStore)
 	if !p.cfg.Storage.External() {
+		p.jobs = append(p.jobs, p.nats.Embedded.Run)
 		p.store, err = p.folder.openEmbedded(ctx, p.nats.Conn, streams.Layout{ClickRetention: p.cfg.ClickRetention})
 		return err
 	}
