@@ -59,7 +59,11 @@ func (d *decoder) general(data []byte) (event.Envelope, bool) {
 
 func (d *decoder) direct(text string) (envelope event.Envelope, ok bool) {
 	head, rest, found := strings.Cut(text, `,"data":{"counts":[`)
-	if !found || !strings.HasSuffix(head, `"`) || json.Unmarshal([]byte(head+"}"), &envelope) != nil {
+	attributes := struct {
+		*event.Envelope
+		Data json.RawMessage `json:"data"`
+	}{Envelope: &envelope}
+	if !found || !strings.HasSuffix(head, `"`) || json.Unmarshal([]byte(head+"}"), &attributes) != nil || attributes.Data != nil {
 		return envelope, false
 	}
 	d.counts = d.counts[:0]
