@@ -89,6 +89,16 @@ func (s *Shard) Generations(ctx context.Context) ([]string, error) {
 // Generation returns the name that tells this bucket from the shard's others.
 func (b *Bucket) Generation() string { return b.generation }
 
+// Identity tells this bucket from every other, even from one of the same
+// generation that was deleted and made again. Revisions mean nothing without it.
+func (b *Bucket) Identity(ctx context.Context) (string, error) {
+	d, err := b.stream.describe(ctx)
+	if err != nil {
+		return "", err
+	}
+	return b.generation + "@" + strconv.FormatInt(d.info.Created.UnixNano(), 10), nil
+}
+
 // Delete removes the bucket. It is safe to repeat.
 func (b *Bucket) Delete(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*requestTimeout)

@@ -62,10 +62,10 @@ func (c *localCopy) apply(records []streams.Record, reached place) error {
 }
 
 // watched returns where a watch of a bucket may resume.
-func (c *localCopy) watched(generation string) streams.Checkpoint {
+func (c *localCopy) watched(bucket string) streams.Checkpoint {
 	c.applying.Lock()
 	defer c.applying.Unlock()
-	if c.index.place.Generation != generation {
+	if c.index.place.Bucket != bucket {
 		return streams.Checkpoint{}
 	}
 	return streams.Checkpoint{Revision: c.index.place.Revision}

@@ -75,11 +75,18 @@ func (f *follower) watch(ctx context.Context) error {
 		retry.Sleep(ctx, bucketPoll/10)
 		return nil
 	}
-	watch, err := bucket.Watch(ctx, f.copy.watched(bucket.Generation()))
+	identity, err := bucket.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	watch, err := bucket.Watch(ctx, f.copy.watched(identity))
 	if err != nil {
 		return err
 	}
 	defer watch.Close()
+	if still, err := bucket.Identity(ctx); err != nil || still != identity {
+		return err
+	}
 
 	var polling sync.WaitGroup
 	defer polling.Wait()
@@ -102,7 +109,7 @@ func (f *follower) watch(ctx context.Context) error {
 		}
 		var reached place
 		if checkpoint.Revision != 0 {
-			reached = place{Position: checkpoint.Position, Generation: bucket.Generation(), Revision: checkpoint.Revision}
+			reached = place{Position: checkpoint.Position, Bucket: identity, Revision: checkpoint.Revision}
 		}
 		if err := f.copy.apply(records, reached); err != nil {
 			return err

@@ -32,9 +32,10 @@ const (
 type place struct {
 	// Position is the log sequence through which the index is complete.
 	Position uint64 `json:"position"`
-	// Generation and Revision are the last checkpoint that a watch delivered.
-	Generation string `json:"generation"`
-	Revision   uint64 `json:"revision"`
+	// Revision is the last checkpoint that a watch delivered, and Bucket the
+	// identity of its bucket.
+	Bucket   string `json:"bucket"`
+	Revision uint64 `json:"revision"`
 }
 
 // index keeps one shard's records on disk, without syncs. Reads may be
@@ -121,8 +122,8 @@ func (x *index) get(dst, name []byte) (value []byte, found bool, err error) {
 func (x *index) put(records []streams.Record, reached place) (replaced [][]byte, err error) {
 	defer x.contain(&err, debug.SetPanicOnFault(true))
 	next := x.place
-	if next.Position = max(next.Position, reached.Position); reached.Generation != "" {
-		next.Generation, next.Revision = reached.Generation, reached.Revision
+	if next.Position = max(next.Position, reached.Position); reached.Bucket != "" {
+		next.Bucket, next.Revision = reached.Bucket, reached.Revision
 	}
 	if len(records) == 0 && time.Since(x.written) < idleWrite {
 		x.place = next // An older place on disk is still a true one.
