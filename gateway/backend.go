@@ -17,6 +17,7 @@ import (
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
 	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/internal/verify"
 	"github.com/jetlink/jetlink/internal/wire"
 	"github.com/jetlink/jetlink/streams"
 )
@@ -104,9 +105,13 @@ func (g *Gateway) openResolver(b *Backend, cfg BackendConfig) (err error) {
 }
 
 func (g *Gateway) openAPI(b *Backend, cfg BackendConfig) error {
+	var localCopy verify.LocalCopy
+	if b.resolver != nil {
+		localCopy = b.resolver
+	}
 	server, err := api.New(api.Config{
 		Store: cfg.Store, Control: cfg.Control, Commands: cfg.API.Commands, SQL: cfg.API.SQL, Site: cfg.Site,
-		CreateRate: cfg.API.CreateRate, Projections: cfg.API.Projections, Version: cfg.API.Version,
+		CreateRate: cfg.API.CreateRate, Projections: cfg.API.Projections, Version: cfg.API.Version, LocalCopy: localCopy,
 		Now: time.Now, Logger: g.cfg.Logger, Metrics: g.cfg.Metrics,
 	})
 	if err != nil {

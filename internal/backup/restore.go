@@ -37,7 +37,11 @@ type Target struct {
 // Restored describes a finished restore.
 type Restored struct {
 	archive.Summary
-	Shards int `json:"shards"`
+	// Store is the new store's identity.
+	Store  string `json:"store"`
+	Shards int    `json:"shards"`
+	// OneReplica is set if a cluster was given one copy of each stream.
+	OneReplica bool `json:"-"`
 	// SkippedIDs may have been given out after the backup, and never will be again.
 	SkippedIDs uint64 `json:"skippedIds"`
 	IDsLeft    uint64 `json:"idsLeft"`
@@ -163,7 +167,8 @@ func (l *loader) finish(ctx context.Context) (Restored, error) {
 		return Restored{}, err
 	}
 	restored := Restored{
-		Summary: l.in.Summary(), Shards: len(l.store.Shards()),
+		Summary: l.in.Summary(), Store: l.store.ID(), Shards: len(l.store.Shards()),
+		OneReplica: l.Layout.Replicas <= 1 && l.Conn.ConnectedClusterName() != "",
 		SkippedIDs: moved.Next - saved.Next, IDsLeft: link.CodeSpace - min(moved.Next, link.CodeSpace),
 	}
 	return restored, l.store.Activate(ctx)

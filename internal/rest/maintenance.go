@@ -1,7 +1,5 @@
 package rest
 
-import "time"
-
 // BackupRequest asks for an archive.
 type BackupRequest struct {
 	Final           bool `json:"final,omitempty"`
@@ -11,9 +9,6 @@ type BackupRequest struct {
 // Writes says whether the installation accepts changes.
 type Writes struct {
 	Stopped bool `json:"stopped"`
-	// StoppedAt and StoppedBy, an owner, are null unless they are stopped.
-	StoppedAt *time.Time `json:"stoppedAt"`
-	StoppedBy *string    `json:"stoppedBy"`
 }
 
 // VerifyContentType is that of a verification's answer: a VerifyLine on each line.

@@ -151,7 +151,7 @@ func (r *run) count(n int64) error {
 	if r.read += n; time.Since(r.lastLine) < progressEvery {
 		return nil
 	}
-	return r.send(rest.VerifyLine{Progress: r.read})
+	return r.send(rest.VerifyLine{Progress: max(r.read, 1)}) // Zero would leave the line empty.
 }
 
 func (r *run) send(line rest.VerifyLine) error {

@@ -23,6 +23,7 @@ import (
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/rebuild"
 	"github.com/jetlink/jetlink/internal/sqlstore"
+	"github.com/jetlink/jetlink/internal/verify"
 	"github.com/jetlink/jetlink/internal/wire"
 	"github.com/jetlink/jetlink/streams"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	Site     wire.Site
 	// SQL holds the catalog and the statistics. Without it, their routes answer 503.
 	SQL *sqlstore.Store
+	// LocalCopy is nil in a process without the resolver role.
+	LocalCopy verify.LocalCopy
 	// CreateRate is in links a second for each key; zero turns the limit off.
 	CreateRate float64
 	// Projections report on the read models, one each.

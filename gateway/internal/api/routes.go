@@ -60,6 +60,9 @@ func (s *Server) routes() []route {
 		{http.MethodPost, "/api/v1/webhooks", admin, s.createWebhook},
 		{http.MethodGet, "/api/v1/webhooks", admin, s.listWebhooks},
 		{http.MethodDelete, "/api/v1/webhooks/{id}", admin, s.deleteWebhook},
+		{http.MethodPost, "/api/v1/backup", admin, oneAtATime("a backup", s.takeBackup)},
+		{http.MethodPost, "/api/v1/writes/resume", admin, s.resumeWrites},
+		{http.MethodPost, "/api/v1/verify", admin, oneAtATime("a verification", s.verifyModels)},
 		{http.MethodGet, "/api/v1/me", anyKey, s.me},
 		{http.MethodGet, "/api/v1/openapi.json", public, s.openAPI},
 	}

@@ -36,6 +36,10 @@ func commandGroups() []commandGroup {
 			initCommand,
 			statusCommand,
 			replayCommand,
+			verifyCommand,
+			backupCommand,
+			restoreCommand,
+			writesCommand,
 		}},
 	}
 }

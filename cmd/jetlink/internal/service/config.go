@@ -32,6 +32,7 @@ type Config struct {
 	AdminKey       string
 	Budget         time.Duration
 	DefaultTTL     time.Duration
+	RetireAfter    time.Duration
 	Reserved       []string
 	CreateRate     float64
 	MissRate       int
@@ -82,6 +83,7 @@ func (c Config) Check() error {
 	refuse(!fitsHeader(c.AdminKey), "--admin-key is sent in a header, so it cannot hold control characters or begin or end with a space")
 	refuse(c.Budget < MinBudget, "--takedown-budget must be at least %s", MinBudget)
 	refuse(c.DefaultTTL != 0 && c.DefaultTTL < time.Second, "--default-ttl must be at least 1s")
+	refuse(c.RetireAfter < 0, "--retire-after must not be negative")
 	refuse(!(c.CreateRate >= 0), "--create-rate must not be negative")
 	refuse(c.MissRate < 0, "--miss-rate must not be negative")
 	refuse(c.ClickRetention != 0 && c.ClickRetention < time.Second, "--click-retention must be at least 1s")

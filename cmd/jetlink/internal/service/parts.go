@@ -57,6 +57,7 @@ func (p *process) open(ctx context.Context) error {
 	}
 	if p.cfg.Roles.Projector {
 		p.addProjectors()
+		p.addRetirement(service)
 	}
 	p.addEvents()
 	if p.backend, err = p.gateway.Open(backend); err != nil {

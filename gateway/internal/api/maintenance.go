@@ -1,0 +1,86 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/archive"
+	"github.com/jetlink/jetlink/internal/backup"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/internal/verify"
+)
+
+// oneAtATime bounds work that reads the whole store.
+func oneAtATime(what string, handle func(*call) error) func(*call) error {
+	var running sync.Mutex
+	return func(c *call) error {
+		if !running.TryLock() {
+			p := problem.New(problem.RateLimited, "this process is already running %s; try again when it has ended", what)
+			p.RetryAfter = 2 * time.Second
+			return p
+		}
+		defer running.Unlock()
+		return handle(c)
+	}
+}
+
+func (s *Server) takeBackup(c *call) error {
+	var body rest.BackupRequest
+	if c.r.ContentLength != 0 {
+		if err := c.decode(&body); err != nil {
+			return err
+		}
+	}
+	source := backup.Source{
+		Store: s.cfg.Store, Control: s.cfg.Control, DB: s.cfg.SQL, BaseURL: s.cfg.Site.BaseURL(), Release: s.cfg.Version, Now: s.cfg.Now,
+	}
+	summary, err := source.Write(c.ctx, longAnswer{s, c, archive.ContentType}, backup.Options{
+		Final: body.Final, By: c.key.Actor(), SkipClickTotals: body.SkipClickTotals,
+	})
+	if err == nil {
+		s.cfg.Logger.Info("wrote a backup", "key", c.key.ID, "final", summary.Final, "events", summary.Counts.LinkEvents, "sha256", summary.SHA256)
+	}
+	return err
+}
+
+func (s *Server) resumeWrites(c *call) error {
+	if err := s.cfg.Control.ResumeWrites(c.ctx, c.key.Actor()); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, rest.Writes{})
+}
+
+func (s *Server) verifyModels(c *call) error {
+	lines := json.NewEncoder(longAnswer{s, c, rest.VerifyContentType})
+	lines.SetEscapeHTML(false)
+	verifier := verify.Verifier{Store: s.cfg.Store, DB: s.cfg.SQL, Local: s.cfg.LocalCopy, Logger: s.cfg.Logger}
+	return verifier.Run(c.ctx, func(line rest.VerifyLine) error { return lines.Encode(line) })
+}
+
+// longAnswer sends each write at once, and only while the caller's key is good:
+// the answer can outlast the takedown budget.
+type longAnswer struct {
+	server      *Server
+	call        *call
+	contentType string
+}
+
+func (a longAnswer) Write(data []byte) (int, error) {
+	state, err := a.server.cfg.Control.Current(a.call.ctx)
+	if err != nil {
+		return 0, err
+	}
+	key, _ := state.Key(a.call.key.ID) // Keys are never removed.
+	if err := key.Usable(a.server.cfg.Now()); err != nil {
+		return 0, err
+	}
+	a.call.w.Header().Set("Content-Type", a.contentType)
+	n, err := a.call.w.Write(data)
+	if err != nil {
+		return n, err
+	}
+	return n, a.call.w.FlushError()
+}
