@@ -1,0 +1,36 @@
+package streams
+
+// The tests outside the package choose groups through these, because which
+// appends wait together is otherwise a matter of timing.
+
+import (
+	"context"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+// Waiting is an append, and after CommitTogether its outcome.
+type Waiting struct {
+	Ref           link.Ref
+	Data          string
+	Expected, Seq uint64
+	Err           error
+}
+
+// CommitTogether makes appends as if they had all arrived during one commit.
+func (s *Shard) CommitTogether(ctx context.Context, appends []Waiting) {
+	a := &appender{stream: s.stream}
+	pending := make([]*pendingAppend, len(appends))
+	for i, w := range appends {
+		pending[i] = &pendingAppend{msg: conditional(logSubject(w.Ref), []byte(w.Data), w.Expected), expected: w.Expected, done: make(chan struct{})}
+	}
+	a.waiting = append(a.waiting, pending...)
+	a.drain(ctx)
+	for i, p := range pending {
+		<-p.done
+		appends[i].Seq, appends[i].Err = p.seq, p.err
+	}
+}
+
+// LogSubject returns the subject of a link's events.
+func LogSubject(ref link.Ref) string { return logSubject(ref) }
