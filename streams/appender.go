@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/errgroup"
 )
@@ -19,6 +20,9 @@ const (
 	maxGroup = 1000
 	// maxWaiting bounds the appends that wait for one stream.
 	maxWaiting = 16_384
+	// codeTooManyBatches refuses a batch while other writers hold all that the
+	// server allows at once. Single appends still get through.
+	codeTooManyBatches jetstream.ErrorCode = 10210
 )
 
 // appender makes conditional appends. A single server syncs once for each
@@ -111,6 +115,9 @@ func (a *appender) take() []*pendingAppend {
 func (a *appender) commit(ctx context.Context, group []*pendingAppend) {
 	for len(group) >= minGroup {
 		last, err := a.stream.publishBatch(ctx, messagesOf(group))
+		if hasCode(err, codeTooManyBatches) {
+			break
+		}
 		if !errors.Is(err, ErrConflict) {
 			for i, p := range group {
 				if err != nil {

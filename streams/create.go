@@ -65,16 +65,8 @@ func Create(ctx context.Context, conn *nats.Conn, layout Layout) (*Store, error)
 
 // createControl starts a store. Of two attempts at once, one identity wins.
 func createControl(ctx context.Context, js jetstream.JetStream, layout Layout) error {
-	// The log without its control stream is a damaged store, not an empty server.
-	lookup, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := js.Stream(lookup, logStream(0)); err == nil {
-		if _, _, err := find(ctx, js); !errors.Is(err, ErrNoStore) {
-			return err
-		}
-		return &RefusalError{"stream " + controlStream + " is missing from an existing store; bring back the NATS data, or restore a backup into an empty store"}
-	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return translate("describe", logStream(0), err)
+	if err := checkUnused(ctx, js); err != nil {
+		return err
 	}
 	cfg := controlConfig(ulid.Make().String())
 	cfg.Replicas = cmp.Or(layout.Replicas, 1)

@@ -118,6 +118,13 @@ func registersConfig(storeID, name, description, prefix string) jetstream.Stream
 	return cfg
 }
 
+// idsConfig forbids a purge, after which the allocator would start again at 1.
+func idsConfig(storeID string) jetstream.StreamConfig {
+	cfg := registersConfig(storeID, idsStream, "Jetlink: the ID allocator", idsPrefix)
+	cfg.DenyPurge = true
+	return cfg
+}
+
 func reportsConfig(storeID string) jetstream.StreamConfig {
 	cfg := registersConfig(storeID, reportsStream, "Jetlink: abuse reports", reportsPrefix)
 	cfg.MaxMsgs, cfg.MaxAge = maxReports, reportLife
@@ -154,6 +161,8 @@ func checkSettings(got, want jetstream.StreamConfig) error {
 	require(want.MaxMsgs > 0 || limit(got.MaxMsgs) == -1, "max_msgs must be unlimited")
 	require(limit(got.MaxBytes) == -1, "max_bytes must be unlimited")
 	require(limit(got.MaxMsgsPerSubject) == want.MaxMsgsPerSubject, fmt.Sprintf("max_msgs_per_subject must be %d", want.MaxMsgsPerSubject))
+	require(got.MaxMsgSize <= 0, "max_msg_size must be unlimited")
+	require(!got.DiscardNewPerSubject, "discard_new_per_subject must be off")
 	require(!got.AllowMsgTTL, "allow_msg_ttl must be off")
 	require(!got.AllowRollup, "allow_rollup_hdrs must be off")
 	require(!got.AllowDirect, "allow_direct must be off")
@@ -162,6 +171,8 @@ func checkSettings(got, want jetstream.StreamConfig) error {
 	require(got.SubjectTransform == nil && got.Mirror == nil && len(got.Sources) == 0, "it must have no subject transform, mirror or sources")
 	require(slices.Equal(slices.Sorted(slices.Values(got.Subjects)), slices.Sorted(slices.Values(want.Subjects))), "its subjects must be those that jetlink init gave it")
 	require(want.RePublish == nil || got.RePublish != nil && *got.RePublish == *want.RePublish, "it must republish to "+republishPrefix+">")
+	// Subscribers could otherwise read what is not for them, such as secrets.
+	require(want.RePublish != nil || got.RePublish == nil, "it must not republish")
 	if len(faults) > 0 {
 		return &SettingsError{Stream: want.Name, Faults: errors.Join(faults...)}
 	}

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,8 @@ func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
 	}
 	s, state, err := find(ctx, js)
 	switch {
+	case errors.Is(err, ErrNoStore):
+		return nil, cmp.Or(checkUnused(ctx, js), err)
 	case err != nil:
 		return nil, err
 	case state == stateRestoring:
@@ -73,12 +76,36 @@ func find(ctx context.Context, js jetstream.JetStream) (s *Store, state string, 
 	return newStore(js, meta[metaStore], shards), meta[metaState], nil
 }
 
+// checkUnused follows an ErrNoStore. Any other stream without the control stream
+// is a damaged store, not an empty server.
+func checkUnused(ctx context.Context, js jetstream.JetStream) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	for _, name := range []string{logStream(0), logStream(1), idsStream, claimsStream} {
+		if _, err := js.Stream(ctx, name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			continue
+		} else if err != nil {
+			return translate("describe", name, err)
+		}
+		// Another process may have begun a store just now.
+		if _, _, err := find(ctx, js); !errors.Is(err, ErrNoStore) {
+			return err
+		}
+		return errMissingStream(controlStream)
+	}
+	return nil
+}
+
+func errMissingStream(name string) error {
+	return &RefusalError{"stream " + name + " is missing from an existing store; bring back the NATS data, or restore a backup into an empty store"}
+}
+
 func newStore(js jetstream.JetStream, id string, shards int) *Store {
 	s := &Store{
 		js: js, id: id,
 		control: Control{Log{newStream(js, controlConfig(id))}},
 		claims:  newRegisters(newStream(js, claimsConfig(id)), claimsPrefix),
-		ids:     newRegisters(newStream(js, registersConfig(id, idsStream, "Jetlink: the ID allocator", idsPrefix)), idsPrefix),
+		ids:     newRegisters(newStream(js, idsConfig(id)), idsPrefix),
 		state:   newRegisters(newStream(js, registersConfig(id, stateStream, "Jetlink: positions of background work", statePrefix)), statePrefix),
 		reports: newRegisters(newStream(js, reportsConfig(id)), reportsPrefix),
 		clicks:  Clicks{newStream(js, clicksConfig(id))},
@@ -108,7 +135,7 @@ func (s *Store) check(ctx context.Context, streams []*stream) error {
 				return err
 			}
 			if errors.Is(err, ErrMissing) {
-				return &RefusalError{fmt.Sprintf("stream %s is missing from an existing store; bring back the NATS data, or restore a backup into an empty store", st.want.Name)}
+				return errMissingStream(st.want.Name)
 			}
 			return nil
 		})
