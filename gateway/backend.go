@@ -12,6 +12,7 @@ import (
 	"github.com/jetlink/jetlink/commands"
 	"github.com/jetlink/jetlink/gateway/internal/api"
 	"github.com/jetlink/jetlink/gateway/internal/clicks"
+	"github.com/jetlink/jetlink/gateway/internal/console"
 	"github.com/jetlink/jetlink/gateway/internal/redirect"
 	"github.com/jetlink/jetlink/gateway/internal/resolver"
 	"github.com/jetlink/jetlink/internal/control"
@@ -118,6 +119,12 @@ func (g *Gateway) openAPI(b *Backend, cfg BackendConfig) error {
 		return err
 	}
 	b.api = server
+	b.console, err = console.New(console.Config{
+		API: server, Secret: cfg.Control.Installation().PermutationKey, Site: cfg.Site, Now: time.Now, Logger: g.cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
 	return nil
 }
 

@@ -15,6 +15,7 @@ func commandGroups() []commandGroup {
 		{"Links", []constructor{
 			createCommand,
 			getCommand,
+			qrCommand,
 			listCommand,
 			statsCommand,
 			editCommand,

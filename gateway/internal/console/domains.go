@@ -1,0 +1,22 @@
+package console
+
+import "github.com/jetlink/jetlink/internal/rest"
+
+const domainsRoute = "/api/v1/domains"
+
+func showDomains(v *visit) error {
+	list, err := get[rest.Domains](v, domainsRoute, nil)
+	if err != nil {
+		return err
+	}
+	rows := excerptOf(list.Domains, v.query, func(d rest.Domain) string { return d.Host })
+	return v.render("domains", listView[rest.Domain]{v.frame("Domains"), rows})
+}
+
+func addDomain(v *visit) error {
+	domain, err := post[rest.Domain](v, domainsRoute, rest.AddDomain{Host: v.posted.Value("host")})
+	if err != nil {
+		return err
+	}
+	return v.done(notice{Text: domain.Host + " is a short domain. Point its DNS at this service, and give your proxy a certificate for it."})
+}

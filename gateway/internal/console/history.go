@@ -1,0 +1,88 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const (
+	// maxHistoryPages bounds the pages of events read for one link, and
+	// shownChanges the latest changes among them that are shown.
+	maxHistoryPages = 10
+	shownChanges    = 50
+)
+
+type historyView struct {
+	// Changes are newest first.
+	Changes []change
+	// Partial is set if some changes are not shown.
+	Partial bool
+	// Blocked is the link's own block, as opposed to that of its host.
+	Blocked bool
+}
+
+type change struct {
+	// Verb is the last word of the event's type.
+	Verb   string
+	Time   time.Time
+	By     string
+	Reason string
+	Fields []changedField
+}
+
+type changedField struct{ Name, From, To string }
+
+func (v *visit) history(l event.Link) (historyView, error) {
+	var view historyView
+	var before event.Link
+	req := linkRequest(l.Key, l.Domain, "/history")
+	for range maxHistoryPages {
+		page, err := call[rest.History](v.ctx, v.api, req)
+		if err != nil {
+			return view, err
+		}
+		for _, data := range page.Events {
+			e, err := event.Parse(data)
+			if err != nil {
+				return view, fmt.Errorf("read the history of %s: %w", l.Key, err)
+			}
+			view.Changes, before = append(view.Changes, changesOf(e, before)...), e.Data.Link
+		}
+		if view.Partial = page.Next != ""; !view.Partial {
+			break
+		}
+		req.query.Set("cursor", page.Next)
+	}
+	// Under a host block, only the link's events tell whether it has one of its own.
+	view.Blocked = l.Status == "blocked" && (l.BlockedHost == "" || before.Status == "blocked")
+	slices.Reverse(view.Changes)
+	if len(view.Changes) > shownChanges {
+		view.Changes, view.Partial = view.Changes[:shownChanges], true
+	}
+	return view, nil
+}
+
+// changesOf returns an event's change, after the blocks that a retirement recalls.
+func changesOf(e event.Event, before event.Link) []change {
+	var changes []change
+	for _, b := range e.Data.Blocks {
+		changes = append(changes, change{Verb: verb(b.Type), Time: b.Time, By: b.Actor.Owner, Reason: b.Reason})
+	}
+	c := change{Verb: verb(e.Type), Time: e.Time, By: e.Data.Actor.Owner, Reason: e.Data.Reason}
+	if after := e.Data.Link; e.Type == event.LinkUpdated {
+		c.Fields = slices.DeleteFunc([]changedField{
+			{"Destination", *cmp.Or(before.LongURL, new("")), *cmp.Or(after.LongURL, new(""))},
+			{"Title", before.Title, after.Title},
+			{"Tags", strings.Join(before.Tags, ", "), strings.Join(after.Tags, ", ")},
+		}, func(f changedField) bool { return f.From == f.To })
+	}
+	return append(changes, c)
+}
+
+func verb(t event.Type) string { return string(t[strings.LastIndexByte(string(t), '.')+1:]) }

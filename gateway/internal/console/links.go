@@ -1,0 +1,77 @@
+package console
+
+import (
+	"crypto/rand"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const linksPerPage = "25"
+
+type linksView struct {
+	frame
+	// Token tells this showing of the form from others.
+	Token string
+	// Hosts are the short domains, the default one first.
+	Hosts    []string
+	Links    []rest.ListedLink
+	Next     string
+	Filtered bool
+	// Narrowed names the filters in use that the search form has no control for.
+	Narrowed []string
+	// Trouble says why there is no list.
+	Trouble string
+}
+
+func showLinks(v *visit) error {
+	filter := pick(v.query, "q", "status", "tag", "host", "owner")
+	if l, ok := v.linkAt(strings.TrimSpace(filter.Get("q"))); ok && v.posted.Action == "" {
+		v.redirect(linkPage(l.Key, l.Domain))
+		return nil
+	}
+	view := linksView{frame: v.frame("Links"), Token: rand.Text(), Hosts: v.hosts(), Filtered: len(filter) > 0}
+	view.Narrowed = slices.DeleteFunc([]string{"tag", "host", "owner"}, func(name string) bool { return !filter.Has(name) })
+	if !v.me.Can("read") {
+		return v.render("links", view)
+	}
+	filter.Set("limit", linksPerPage)
+	filter.Set("cursor", v.query.Get("cursor"))
+	list, err := get[rest.LinkPage](v, "/api/v1/links", filter)
+	if view.Trouble, err = part(err); err != nil {
+		return err
+	}
+	if view.Links = list.Links; list.Next != nil {
+		view.Next = *list.Next
+	}
+	// The catalog may be a moment behind the link that was just made.
+	isNew := func(l rest.ListedLink) bool { return l.Key == view.Notice.Key && l.Domain == view.Notice.Domain }
+	if view.Notice.Key != "" && len(v.query) == 0 && !slices.ContainsFunc(view.Links, isNew) {
+		if l, err := v.link(view.Notice.Key, view.Notice.Domain); err == nil {
+			view.Links = slices.Insert(view.Links, 0, rest.ListedLink{Link: l})
+		}
+	}
+	return v.render("links", view)
+}
+
+func (v *visit) hosts() []string { return append([]string{v.cfg.Site.Host()}, v.me.Domains...) }
+
+// linkAt returns the link that a pasted short URL names. It needs no catalog, so
+// a link can be found and blocked while the database is down.
+func (v *visit) linkAt(text string) (event.Link, bool) {
+	u, err := url.Parse("https://" + bare(text))
+	if err != nil {
+		return event.Link{}, false
+	}
+	host, _ := link.ParseHost("host", u.Host)
+	key, possible := link.KeyOfPath(u.Path)
+	if !possible || !slices.Contains(v.hosts(), host) {
+		return event.Link{}, false
+	}
+	l, err := v.link(string(key), host)
+	return l, err == nil
+}

@@ -1,0 +1,208 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+// views holds a template for each file in templates/pages, by its name.
+type views map[string]*template.Template
+
+func loadViews(assets assets) (views, error) {
+	shared, err := template.New("layout.html").Funcs(template.FuncMap{
+		"asset": assets.address, "count": humanize.Comma, "plural": plural, "bare": bare,
+		"host": link.DestinationHost, "join": strings.Join, "linkPage": linkPage, "sentence": sentence,
+		"prose": prose, "verb": verb, "number": func(n uint64) string { return humanize.Comma(int64(n)) }, //nolint:gosec // Sequences stay below 2^63.
+	}).ParseFS(templateFiles, "templates/*.html")
+	if err != nil {
+		return nil, err
+	}
+	files, err := fs.Glob(templateFiles, "templates/pages/*.html")
+	if err != nil {
+		return nil, err
+	}
+	all := views{}
+	for _, file := range files {
+		view, err := shared.Clone()
+		if err == nil {
+			view, err = view.ParseFS(templateFiles, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all[strings.TrimSuffix(path.Base(file), ".html")] = view
+	}
+	return all, nil
+}
+
+// frame is what every page's template is given, beside its own data.
+type frame struct {
+	Title string
+	// Me is nil on a page that needs no key.
+	Me     *rest.Me
+	Notice notice
+	// ReportsWait is set if the queue of reports is not empty.
+	ReportsWait bool
+	Zone        *time.Location
+	Path        string
+	Query       url.Values
+
+	posted form
+	now    time.Time
+}
+
+func (v *visit) frame(title string) frame {
+	f := frame{Title: title, Me: v.me, Notice: v.takeNotice(), Zone: v.zone, Path: v.page.path, Query: v.query, posted: v.posted, now: v.cfg.Now()}
+	if v.me != nil && v.me.Can("admin") {
+		queue, _ := get[rest.Reports](v, "/api/v1/reports", url.Values{"limit": {"1"}}) // A page can do without the hint.
+		f.ReportsWait = len(queue.Reports) > 0
+	}
+	return f
+}
+
+// Form returns an action's form: as it was sent if it failed, and otherwise empty.
+func (f frame) Form(action string) form { return f.formOr(action, nil) }
+
+func (f frame) formOr(action string, defaults url.Values) form {
+	if f.posted.Action == action {
+		return f.posted
+	}
+	return form{Action: action, values: defaults}
+}
+
+// Refused returns the form that failed, if it is one of the named ones. It is for
+// forms that are only a button, and so have no place for a message.
+func (f frame) Refused(actions ...string) form {
+	if slices.Contains(actions, f.posted.Action) {
+		return f.posted
+	}
+	return form{}
+}
+
+// navItem is an entry of the navigation. Its icon has its name.
+type navItem struct {
+	Name, Label, Path string
+	Current, Flagged  bool
+}
+
+// Nav returns an entry of the navigation.
+func (f frame) Nav(name, label string) navItem {
+	item := navItem{Name: name, Label: label, Path: home + "/" + name, Flagged: name == "reports" && f.ReportsWait}
+	if item.Current = f.Path == item.Path; name == "link" {
+		item.Path, item.Current = home, item.Current || f.Path == home
+	}
+	return item
+}
+
+// Action returns the address to which one of this page's forms is sent.
+func (f frame) Action(name string) string { return withQuery(f.Path+"/"+name, f.Query) }
+
+// With returns this page's address with one parameter changed, or removed if the
+// value is empty. Any other change starts a list from its beginning.
+func (f frame) With(name, value string) string {
+	query := url.Values{}
+	for other := range f.Query {
+		if other != name && other != "cursor" && other != "page" && f.Query.Get(other) != "" {
+			query.Set(other, f.Query.Get(other))
+		}
+	}
+	if value != "" {
+		query.Set(name, value)
+	}
+	return withQuery(f.Path, query)
+}
+
+// stamp is a moment as a time element shows it.
+type stamp struct{ Machine, Exact, Text string }
+
+// At spells a moment in the visitor's zone.
+func (f frame) At(t time.Time) stamp {
+	local := t.In(f.Zone)
+	return stamp{t.UTC().Format(time.RFC3339), local.Format("2 Jan 2006, 15:04:05 MST"), local.Format("2 Jan 2006, 15:04")}
+}
+
+// Ago is At for lists: a recent moment by its age, and any other by its day.
+func (f frame) Ago(t time.Time) stamp {
+	s := f.At(t)
+	switch age := f.now.Sub(t); {
+	case age.Abs() < time.Minute:
+		s.Text = "just now"
+	case age > 0 && age < 7*24*time.Hour:
+		s.Text = humanize.RelTime(t, f.now, "ago", "")
+	default:
+		s.Text = t.In(f.Zone).Format("2 Jan 2006")
+	}
+	return s
+}
+
+// render answers with a page, under the status of the form that failed, if any.
+func (v *visit) render(view string, data any) error { return v.renderAs(v.posted.fault, view, data) }
+
+func (v *visit) renderAs(fault *problem.Error, view string, data any) error {
+	var page bytes.Buffer
+	if err := v.views[view].Execute(&page, data); err != nil {
+		return fmt.Errorf("render %s: %w", view, err)
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.writeHeader(fault)
+	_, _ = v.w.Write(page.Bytes()) // It fails only when the client has left.
+	return nil
+}
+
+// part returns the message for a part of a page that could not be had, so that
+// the rest is still shown. A failure that concerns the whole page stays an error.
+func part(err error) (string, error) {
+	if err == nil {
+		return "", nil
+	}
+	if p := problem.From(err); p.Kind == problem.Unavailable || p.Kind == problem.Invalid {
+		return describe(p), nil
+	}
+	return "", err
+}
+
+func plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}
+
+// prose splits a message at its backticks, so that every second piece is code.
+func prose(message string) []piece {
+	if strings.Count(message, "`")%2 != 0 {
+		return []piece{{Text: message}}
+	}
+	var pieces []piece
+	for i, text := range strings.Split(message, "`") {
+		pieces = append(pieces, piece{text, i%2 == 1})
+	}
+	return pieces
+}
+
+type piece struct {
+	Text string
+	Code bool
+}
+
+// bare returns an address without its scheme.
+func bare(address string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
+}

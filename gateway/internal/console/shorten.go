@@ -1,0 +1,81 @@
+package console
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+// schemeless matches an address as people type it, such as example.com/x.
+var schemeless = regexp.MustCompile(`^[^\s/:@?#.]+(\.[^\s/:@?#.]+)+(:\d+)?([/?#]|$)`)
+
+func shorten(v *visit) error {
+	body, err := createOf(v.posted, v.zone)
+	if err != nil {
+		return err
+	}
+	// The same form with the same contents, as from a double click, is one link.
+	header := http.Header{}
+	if v.posted.Value("token") != "" {
+		digest := sha256.Sum256([]byte(v.posted.values.Encode()))
+		header.Set("Idempotency-Key", "console-"+hex.EncodeToString(digest[:16]))
+	}
+	l, err := call[event.Link](v.ctx, v.api, request{method: http.MethodPost, path: "/api/v1/urls", header: header, body: body})
+	if err != nil {
+		p := problem.From(err)
+		if p.Field == "customAlias" {
+			p.Field = "rootName" // One control serves both.
+		}
+		return p
+	}
+	v.query = nil
+	return v.done(notice{Text: "Your short link is ready.", Copy: l.ShortURL, Key: l.Key, Domain: l.Domain})
+}
+
+func createOf(f form, zone *time.Location) (rest.CreateLink, error) {
+	body := rest.CreateLink{
+		LongURL: destinationOf(f), Domain: f.Value("domain"), Title: f.Value("title"), Tags: f.list("tags"),
+		Editable: f.Has("editable", "on"), ForwardQuery: f.Has("forwardQuery", "on"),
+	}
+	name := strings.TrimPrefix(f.Value("rootName"), "/")
+	if alias, ok := strings.CutPrefix(name, "a/"); ok {
+		body.CustomAlias = &alias
+	} else if name != "" {
+		body.RootName = &name
+	}
+	if text := f.Value("redirectStatus"); text != "" {
+		status, _ := strconv.Atoi(text) // What is no number is no status either, and is refused.
+		body.RedirectStatus = &status
+	}
+	switch life := f.Value("ttlSeconds"); life {
+	case "":
+	case "never":
+		body.ExpiresAt = rest.Null[time.Time]()
+	case "date":
+		at, err := f.moment("expiresAt", zone)
+		if err != nil {
+			return body, err
+		}
+		body.ExpiresAt = rest.Some(at)
+	default:
+		seconds, _ := strconv.ParseInt(life, 10, 64) // As above.
+		body.TTLSeconds = rest.Some(seconds)
+	}
+	return body, nil
+}
+
+func destinationOf(f form) string {
+	address := f.Value("longUrl")
+	if schemeless.MatchString(address) {
+		return "https://" + address
+	}
+	return address
+}

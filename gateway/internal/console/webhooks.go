@@ -1,0 +1,35 @@
+package console
+
+import (
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const webhooksRoute = "/api/v1/webhooks"
+
+func showWebhooks(v *visit) error {
+	list, err := get[rest.Webhooks](v, webhooksRoute, nil)
+	if err != nil {
+		return err
+	}
+	return v.render("webhooks", struct {
+		frame
+		Webhooks []rest.Webhook
+		Types    []event.Type
+	}{v.frame("Webhooks"), list.Webhooks, []event.Type{event.LinkCreated, event.LinkUpdated, event.LinkBlocked, event.LinkUnblocked, event.LinkRetired}})
+}
+
+func addWebhook(v *visit) error {
+	hook, err := post[rest.Webhook](v, webhooksRoute, rest.CreateWebhook{URL: v.posted.Value("url"), Types: v.posted.values["types"]})
+	if err != nil {
+		return err
+	}
+	return v.done(notice{Text: "Copy the signing secret now. It is not shown again.", Copy: hook.Secret})
+}
+
+func removeWebhook(v *visit) error {
+	if err := remove(v, webhooksRoute, v.posted.Value("id")); err != nil {
+		return err
+	}
+	return v.done(notice{Text: "The webhook is removed."})
+}
