@@ -104,7 +104,7 @@ func (t *tx) eachByID(query, idColumn string, ids []int64, f func(*sql.Rows) err
 	return t.each(query+` WHERE `+condition, []any{list}, f)
 }
 
-func flag(b bool) int64 {
+func bit(b bool) int64 {
 	if b {
 		return 1
 	}

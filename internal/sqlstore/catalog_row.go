@@ -67,7 +67,7 @@ func (t *tx) insertLinks(tables catalogTables, links []link.Link) error {
 			}
 			return l.ExpiresAt.UnixMilli()
 		}),
-		number(func(l *link.Link) int64 { return flag(l.Blocked) }),
+		number(func(l *link.Link) int64 { return bit(l.Blocked) }),
 		text(func(l *link.Link) string { return l.Ref.Domain }),
 		text(func(l *link.Link) string { return string(l.Ref.Key) }),
 		number(func(l *link.Link) int64 { return int64(l.Version) }),
@@ -76,9 +76,9 @@ func (t *tx) insertLinks(tables catalogTables, links []link.Link) error {
 		text(func(l *link.Link) string { return l.Label }),
 		text(func(l *link.Link) string { return l.Title }),
 		text(func(l *link.Link) string { return strings.Join(l.Tags, tagSeparator) }),
-		number(func(l *link.Link) int64 { return flag(l.Editable) }),
+		number(func(l *link.Link) int64 { return bit(l.Editable) }),
 		number(func(l *link.Link) int64 { return int64(l.RedirectStatus) }),
-		number(func(l *link.Link) int64 { return flag(l.ForwardQuery) }),
+		number(func(l *link.Link) int64 { return bit(l.ForwardQuery) }),
 		text(func(l *link.Link) string { return l.BlockReason }),
 		number(func(l *link.Link) int64 { return l.ImportedClicks }),
 	)

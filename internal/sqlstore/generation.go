@@ -42,7 +42,7 @@ func (t *tx) generations(m model) *generations {
 func (t *tx) setGenerations(m model, g generations) error {
 	*t.generations(m) = g
 	columns := strings.ReplaceAll(`*_live = ?, *_live_name = ?, *_filled = ?, *_newest = ?, *_newest_name = ?`, "*", string(m))
-	return t.exec(`UPDATE `+t.qualify("meta")+` SET `+columns, int64(g.live), g.liveName, flag(g.filled), int64(g.newest), g.newestName)
+	return t.exec(`UPDATE `+t.qualify("meta")+` SET `+columns, int64(g.live), g.liveName, bit(g.filled), int64(g.newest), g.newestName)
 }
 
 // newGeneration creates empty tables beside the live ones. A rebuild that was
