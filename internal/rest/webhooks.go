@@ -49,7 +49,7 @@ type WebhookStatus struct {
 	// PendingSince is when the oldest event that waits was stored.
 	PendingSince *time.Time `json:"pendingSince"`
 	// Failures counts the attempts that have failed in a row. While there are
-	// any, LastError and NextAttemptAt are set.
+	// any, LastError is set, and so is NextAttemptAt if an event waits.
 	Failures      int        `json:"failures"`
 	LastError     string     `json:"lastError,omitempty"`
 	NextAttemptAt *time.Time `json:"nextAttemptAt"`

@@ -144,15 +144,16 @@ func defines(hooks []control.Webhook, id string) bool {
 	return slices.ContainsFunc(hooks, func(h control.Webhook) bool { return h.ID == id })
 }
 
-// start runs an endpoint's lanes. The function that it returns ends and awaits them.
+// start runs an endpoint's lanes. The function that it returns awaits them, and
+// ends them as removed unless the context has ended first.
 func (d *Dispatcher) start(ctx context.Context, t *turn, hook control.Webhook) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	var lanes sync.WaitGroup
 	for _, shard := range d.cfg.Store.Shards() {
 		l := &lane{Dispatcher: d, turn: t, hook: hook, shard: shard, logger: d.cfg.Logger.With("webhook", hook.ID, "shard", shard.Index())}
 		lanes.Go(func() { retry.Forever(ctx, l.logger, "following the log for a webhook", l.run) })
 	}
-	return func() { cancel(); lanes.Wait() }
+	return func() { cancel(errRemoved); lanes.Wait() }
 }
 
 // sweep deletes the progress of endpoints that no longer exist. It lists before

@@ -99,7 +99,12 @@ func (l *lane) deliver(ctx context.Context, e feed.Event) error {
 	}
 	attempt, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { retry.Sleep(attempt, stopGrace); cancel() })()
+	defer context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), errRemoved) {
+			retry.Sleep(attempt, stopGrace)
+		}
+		cancel()
+	})()
 	refusal := l.post(attempt, l.hook, e)
 	if refusal != nil && attempt.Err() != nil {
 		return ctx.Err() // The endpoint is not to blame.

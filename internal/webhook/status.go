@@ -61,7 +61,11 @@ func addLane(s *rest.WebhookStatus, p progress, oldest streams.Entry, err error)
 		s.PendingSince = &at
 	}
 	if f := p.Failure; f != nil && f.Count > s.Failures {
-		s.Failures, s.LastError, s.NextAttemptAt = f.Count, f.Error, &f.NextAttempt
+		s.Failures, s.LastError, s.NextAttemptAt = f.Count, f.Error, nil
+		// The event that failed may have been purged since, or given up.
+		if oldest.Seq != 0 {
+			s.NextAttemptAt = &f.NextAttempt
+		}
 	}
 	switch {
 	case s.Failures > 0:

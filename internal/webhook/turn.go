@@ -67,7 +67,7 @@ func (t *turn) take(ctx context.Context) error {
 				return err
 			}
 		}
-		if !retry.Sleep(ctx, t.term/20) {
+		if !retry.Sleep(ctx, min(t.term/20, 500*time.Millisecond)) {
 			return ctx.Err()
 		}
 	}

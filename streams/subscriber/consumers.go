@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetlink/jetlink/streams/event"
 )
 
 // These names are part of Jetlink's public contract.
@@ -21,6 +24,17 @@ const (
 	// ackWait is how long the message of a process that died holds back its shard.
 	ackWait = 10 * time.Second
 )
+
+// consumerName is what a position is stored under, so it can never change.
+func consumerName(name, topic string) (string, error) {
+	switch event.Type(topic) {
+	case AllEvents:
+		return name + "_ALL", nil
+	case event.LinkCreated, event.LinkUpdated, event.LinkBlocked, event.LinkUnblocked, event.LinkRetired:
+		return name + "_" + strings.TrimPrefix(topic, "jetlink.link."), nil
+	}
+	return "", fmt.Errorf("the topic must be subscriber.AllEvents or the type of a link's event, such as %s, not %q", event.LinkCreated, topic)
+}
 
 // consumers returns the durable consumer of each shard, and makes those that are
 // missing. The shards are numbered from 0 with none left out.

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,11 +36,7 @@ const (
 // ErrClosed is what Subscribe returns after Close.
 var ErrClosed = errors.New("the subscriber is closed")
 
-// The name and the topic become a consumer's name, in which "_" divides them.
-var (
-	validName  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	validTopic = regexp.MustCompile(`^jetlink\.link\.(\*|[a-z]{1,32})$`)
-)
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // Config describes a subscriber.
 type Config struct {
@@ -115,13 +110,13 @@ func New(cfg Config) (*Subscriber, error) {
 // on Close, and, with an error in the log, when the connection is closed or the
 // position is gone, as after a restore.
 func (s *Subscriber) Subscribe(ctx context.Context, topic string) (<-chan *message.Message, error) {
-	if !validTopic.MatchString(topic) {
-		return nil, fmt.Errorf("the topic must be subscriber.AllEvents or a type such as jetlink.link.created, not %q", topic)
+	name, err := consumerName(s.cfg.Name, topic)
+	if err != nil {
+		return nil, err
 	}
 	if s.closed.Err() != nil {
 		return nil, ErrClosed
 	}
-	name := s.cfg.Name + "_" + strings.Replace(strings.TrimPrefix(topic, "jetlink.link."), "*", "ALL", 1)
 	consumers, err := s.consumers(ctx, name)
 	if err != nil {
 		return nil, err

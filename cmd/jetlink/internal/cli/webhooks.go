@@ -110,8 +110,11 @@ func webhookDetails(s rest.WebhookStatus) string {
 	if s.PendingSince != nil {
 		details = append(details, "waiting since "+moment(s.PendingSince))
 	}
-	if s.Failures > 0 {
-		details = append(details, fmt.Sprintf("attempt %d at %s", s.Failures+1, moment(s.NextAttemptAt)), s.LastError)
+	if s.NextAttemptAt != nil {
+		details = append(details, fmt.Sprintf("attempt %d at %s", s.Failures+1, moment(s.NextAttemptAt)))
+	}
+	if s.LastError != "" {
+		details = append(details, s.LastError)
 	}
 	return strings.Join(details, "; ")
 }
