@@ -2,7 +2,9 @@ package api_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jetlink/jetlink/gateway/internal/api/apitest"
@@ -96,4 +98,31 @@ func TestHistoryTellsWhoDidWhat(t *testing.T) {
 		admin.Post("/api/v1/links/block", apitest.JSON(rest.BlockLink{Path: path})).Problem(404, problem.NotFound, "path", "no link")
 	}
 	admin.Get(routeOf("story")).Problem(404, problem.NotFound, "key", "keys look like")
+}
+
+func TestLongHistoryComesInPages(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	admin := s.Admin(t)
+	route := routeOf(admin.Create(plainLink).Key)
+	for i := range 1001 {
+		edit := httptest.NewRequestWithContext(t.Context(), "PATCH", route, strings.NewReader(fmt.Sprintf(`{"title": "%d"}`, i)))
+		if answer := serveDirectly(s, edit, s.AdminKey); answer.Code != 200 {
+			t.Fatal(answer.Body)
+		}
+	}
+	type page struct {
+		Events []event.Event
+		Next   string
+	}
+	first := apitest.Decode[page](admin.Get(route + "/history").Want(200))
+	second := apitest.Decode[page](admin.Get(route + "/history?cursor=" + first.Next).Want(200))
+	if len(first.Events) != 1000 || len(second.Events) != 2 || second.Next != "" {
+		t.Fatalf("pages of %d and %d events, then %q", len(first.Events), len(second.Events), second.Next)
+	}
+	for i, e := range append(first.Events, second.Events...) {
+		if e.Data.Link.Version != uint64(i+1) {
+			t.Fatalf("event %d has version %d", i, e.Data.Link.Version)
+		}
+	}
 }

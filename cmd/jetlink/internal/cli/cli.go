@@ -86,8 +86,9 @@ The exit status is 0 when done, 1 on failure and 2 on wrong usage.`,
 		Example: `  jetlink serve
   jetlink create https://example.com/a/long/address
   jetlink block /Ab91xK2 --reason phishing`,
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true, SilenceUsage: true, Version: version(),
 	}
+	root.SetVersionTemplate("jetlink {{.Version}}\n")
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
@@ -118,6 +119,11 @@ func (a *app) prepare(cmd *cobra.Command) {
 	if checkArgs == nil || cmd.HasSubCommands() {
 		checkArgs = noArgs
 	}
+	if cmd.HasSubCommands() && cmd.Flag("json") == nil {
+		// Cobra would take the command's name after an unknown flag for its value.
+		cmd.Flags().Bool("json", false, "")
+		cmd.Flags().Lookup("json").Hidden = true
+	}
 	// Of cobra's hooks, only this one is neither inherited nor run after the
 	// check for required flags.
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -136,7 +142,7 @@ func (a *app) prepare(cmd *cobra.Command) {
 func (a *app) readEnv(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		name := "JETLINK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := a.getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+		if value := a.getenv(name); value != "" && !flag.Changed && flag.Name != "help" && flag.Name != "version" {
 			if setErr := cmd.Flags().Set(flag.Name, value); setErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
 			}

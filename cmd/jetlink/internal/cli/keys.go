@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -101,7 +102,13 @@ func revokeKeyCommand(a *app) *cobra.Command {
 		Short:   "Revoke an API key",
 		Long:    "Revoke an API key for good. Its links stay. It needs an admin key.",
 		Example: "  jetlink keys revoke 01JB8ZQ4M6W3X9T2K5R7N0VHCD",
-		Args:    exactly("ID"),
+		Args: cobra.MatchAll(exactly("ID"), func(_ *cobra.Command, args []string) error {
+			// A secret given by mistake must not travel in a URL, which proxies log.
+			if len(args[0]) != ulid.EncodedSize {
+				return fmt.Errorf("ID must be the %d characters that `jetlink keys list` shows, and not the key's secret", ulid.EncodedSize)
+			}
+			return nil
+		}),
 		ValidArgsFunction: a.suggestFromService(func(ctx context.Context, c *client.Client) (ids []string, err error) {
 			list, err := c.Keys(ctx)
 			for _, key := range list.Keys {
@@ -112,11 +119,7 @@ func revokeKeyCommand(a *app) *cobra.Command {
 			return ids, err
 		}),
 	}, func(ctx context.Context, c *client.Client, args []string) error {
-		// A secret given by mistake must not travel in a URL, which proxies log.
-		id := strings.ToUpper(strings.TrimSpace(args[0]))
-		if len(id) != ulid.EncodedSize {
-			return usagef("ID must be the %d characters that `jetlink keys list` shows, and not the key's secret", ulid.EncodedSize)
-		}
+		id := strings.ToUpper(args[0])
 		err := c.RevokeKey(ctx, id)
 		if problem.Is(err, problem.NotFound) {
 			return problem.New(problem.NotFound, "there is no key with the ID %s; `jetlink keys list` shows them", id)

@@ -11,55 +11,77 @@ import (
 
 	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
 	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/problem"
 )
 
 // onLink completes a command whose one argument is a link: a short URL, a path or
-// a key. It adds the flags of remote, and --domain.
+// a key. It adds the flags of remote, and --domain. A short URL can mean several
+// links, so run is called again for as long as it fails with problem.NotFound.
 func (a *app) onLink(cmd *cobra.Command, run func(ctx context.Context, c *client.Client, ref link.Ref) error) *cobra.Command {
-	domain := cmd.Flags().String("domain", "", "the short domain's `HOST`, if LINK is a path or key on another than the default")
+	domainFlag := cmd.Flags().String("domain", "", "the short domain's `HOST`, if LINK is a path or key on another than the default")
 	cmd.Args, cmd.ValidArgsFunction = exactly("LINK"), cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := parseLink(args[0])
-		if err != nil {
-			return err
+		host, keys := parseLink(args[0])
+		if len(keys) == 0 {
+			return usagef("%q names no link; give a short URL, a path such as /Ab91xK2, or a key such as a:autumn-launch", args[0])
 		}
 		c, err := a.connect()
 		if err != nil {
 			return err
 		}
-		if ref.Domain == "" {
-			ref.Domain = *domain
-		} else if ref.Domain, err = shortDomain(cmd.Context(), c, ref.Domain); err != nil {
-			return err
+		domain := *domainFlag
+		if host != "" {
+			if domain, err = shortDomain(cmd.Context(), c, host); err != nil {
+				return err
+			}
 		}
-		return run(cmd.Context(), c, ref)
+		for _, key := range keys {
+			if err = run(cmd.Context(), c, link.Ref{Domain: domain, Key: key}); !problem.Is(err, problem.NotFound) {
+				return err
+			}
+		}
+		return fmt.Errorf("%s%s", problem.From(err).Cause, spellingHint(args[0]))
 	}
 	return a.remote(cmd)
 }
 
-// parseLink reads a short URL, a key or a path. Only a URL has a domain, and only
-// a URL is percent-encoded.
-func parseLink(arg string) (link.Ref, error) {
+// parseLink reads a key, a path or a short URL, and returns the keys that it may
+// mean, best first. Only a URL has a host, and it is read as a redirect would read
+// it: the address in an abuse report must block the link that it leads to.
+func parseLink(arg string) (host string, keys []link.Key) {
 	if key, ok := link.ParseKey(arg); ok {
-		return link.Ref{Key: key}, nil
+		return "", []link.Key{key}
 	}
-	var host string
-	path := arg
-	if scheme, _, _ := strings.Cut(strings.ToLower(arg), "://"); scheme != strings.ToLower(arg) && (scheme == "http" || scheme == "https") {
-		u, err := url.Parse(strings.TrimSpace(arg))
-		if err == nil {
-			host, err = link.ParseHost("host", u.Host)
+	scheme, address, found := strings.Cut(strings.TrimSpace(arg), "://")
+	if !found || !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") {
+		if key, ok := link.KeyOfPath(arg); ok {
+			keys = append(keys, key)
 		}
-		if err != nil {
-			return link.Ref{}, usagef("%q is not a short URL", arg)
-		}
-		path = u.Path
+		return "", keys
 	}
-	key, ok := link.KeyOfPath(path)
-	if !ok {
-		return link.Ref{}, usagef("%q names no link; give a short URL, a path such as /Ab91xK2, or a key such as a:autumn-launch", arg)
+	if end := strings.IndexAny(address, "?#"); end >= 0 {
+		address = address[:end]
 	}
-	return link.Ref{Domain: host, Key: key}, nil
+	authority, path, _ := strings.Cut(address, "/")
+	host, err := link.ParseHost("host", authority)
+	if err != nil {
+		return "", nil
+	}
+	for _, spelling := range link.Spellings(link.Key(link.AppendExactKey(nil, []byte("/"+path)))) {
+		keys = append(keys, spelling.Key)
+	}
+	return host, keys
+}
+
+// spellingHint guesses what was left out of an argument that found no link.
+func spellingHint(arg string) string {
+	if _, err := link.AliasKey(arg); err == nil {
+		return "; an alias is written /a/" + arg
+	}
+	if first, _, nested := strings.Cut(arg, "/"); nested && strings.Contains(first, ".") {
+		return "; a short URL begins with http:// or https://"
+	}
+	return ""
 }
 
 // shortDomain says which domain a URL's host stands for. The service redirects on
