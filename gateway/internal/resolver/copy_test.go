@@ -1,0 +1,118 @@
+package resolver
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/VictoriaMetrics/fastcache"
+
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/natstest"
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/streams"
+)
+
+func openCopy(t *testing.T, path, storeID string) *localCopy {
+	t.Helper()
+	index, err := openIndex(path, storeID, natstest.Logger(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = index.db.Close() })
+	return newLocalCopy(index, fastcache.New(MinCacheBytes))
+}
+
+func testRef() link.Ref { return link.Ref{Key: link.RootKey("name")} }
+
+func applyVersion(t *testing.T, c *localCopy, version uint64) {
+	t.Helper()
+	value := record.Encode(link.Link{Version: version, LongURL: "https://example.com/", RedirectStatus: 302})
+	if err := c.apply([]streams.Record{{Ref: testRef(), Value: value}}, place{Position: version, Bucket: "b", Revision: 10 * version}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// versionIn is zero if the copy lacks the link.
+func versionIn(c *localCopy) uint64 {
+	value, _, _ := c.get(nil, appendName(nil, testRef()))
+	rec, _ := record.Decode(value)
+	return rec.Version
+}
+
+func TestTheCopyTakesOnlyHigherVersions(t *testing.T) {
+	c := openCopy(t, filepath.Join(t.TempDir(), "copy"), "store")
+	for _, step := range []struct{ apply, want uint64 }{{2, 2}, {1, 2}, {5, 5}, {4, 5}} {
+		if applyVersion(t, c, step.apply); versionIn(c) != step.want || c.position.Load() != step.want {
+			t.Errorf("after version %d the copy has %d at position %d, want %d", step.apply, versionIn(c), c.position.Load(), step.want)
+		}
+	}
+}
+
+func TestACacheFillNeverOutlivesAnApply(t *testing.T) {
+	c := openCopy(t, filepath.Join(t.TempDir(), "copy"), "store")
+	const last = 1500
+	var readers sync.WaitGroup
+	for range 3 {
+		readers.Go(func() {
+			for position := uint64(0); position < last; {
+				position = c.position.Load()
+				if got := versionIn(c); got < position {
+					t.Errorf("at position %d the copy gave version %d", position, got)
+					return
+				}
+			}
+		})
+	}
+	for version := range uint64(last) {
+		applyVersion(t, c, version+1)
+	}
+	readers.Wait()
+}
+
+func TestWhichCopiesAreTrusted(t *testing.T) {
+	closed := func(c *localCopy, _ string) error { return c.index.close() }
+	for name, c := range map[string]struct {
+		end     func(c *localCopy, path string) error
+		storeID string
+		kept    bool
+	}{
+		"closed":           {closed, "store", true},
+		"of another store": {closed, "restored", false},
+		"killed":           {func(c *localCopy, _ string) error { return c.index.db.Close() }, "store", bootID() != ""},
+		"open at a power cut": {func(c *localCopy, path string) error {
+			_ = c.index.db.Close()
+			return os.WriteFile(path+".seal", []byte(c.index.seal.text("open an-earlier-boot")), 0o600)
+		}, "store", false},
+		"deleted": {func(c *localCopy, path string) error { _ = c.index.close(); return os.Remove(path) }, "store", false},
+		"overwritten": {func(c *localCopy, path string) error {
+			_ = c.index.close()
+			return os.WriteFile(path, make([]byte, 1<<16), 0o600)
+		}, "store", false},
+		"cut short": {func(c *localCopy, path string) error {
+			_ = c.index.close()
+			return os.Truncate(path, int64(2*os.Getpagesize()))
+		}, "store", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "copy")
+			first := openCopy(t, path, "store")
+			applyVersion(t, first, 7)
+			if err := c.end(first, path); err != nil {
+				t.Fatal(err)
+			}
+			var want uint64
+			if c.kept {
+				want = 7
+			}
+			second := openCopy(t, path, c.storeID)
+			if versionIn(second) != want || second.position.Load() != want || second.watched("b").Revision != 10*want {
+				t.Errorf("the copy has version %d at %+v, want %d", versionIn(second), second.index.place, want)
+			}
+			if second.watched("another").Revision != 0 {
+				t.Error("a revision of one bucket was offered for another")
+			}
+		})
+	}
+}
