@@ -72,7 +72,7 @@ func (a *app) download(ctx context.Context, c *client.Client, body rest.BackupRe
 	if body.Final {
 		a.notef("Stopping writes, and waiting for those under way.")
 	}
-	meter := &meter{bar: a.progress("Backing up, in bytes")}
+	meter := &meter{bar: a.progress("Backing up (kB)")}
 	summary, err := c.Backup(ctx, body, io.MultiWriter(to, meter))
 	meter.bar.clear()
 	switch {
@@ -87,7 +87,7 @@ func (a *app) download(ctx context.Context, c *client.Client, body rest.BackupRe
 	return savedBackup{Bytes: meter.done, Summary: summary}, err
 }
 
-// meter shows the bytes that are written to it.
+// meter shows how much is written to it, in kilobytes.
 type meter struct {
 	bar         *progress
 	done, total int64
@@ -95,7 +95,7 @@ type meter struct {
 
 func (m *meter) Write(data []byte) (int, error) {
 	m.done += int64(len(data))
-	m.bar.set(m.done, m.total)
+	m.bar.set(m.done/1000, m.total/1000)
 	return len(data), nil
 }
 
