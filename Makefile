@@ -1,7 +1,7 @@
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test lint clean
+.PHONY: build run test bench dist lint clean
 
 build: ## Build bin/jetlink
 	CGO_ENABLED=0 go build -o bin/jetlink ./cmd/jetlink
@@ -11,7 +11,25 @@ run: build ## Start the service, with its data in ./data; ARGS holds further fla
 
 test: ## Run every test
 	go build $(RACE) -o bin/jetlink-test ./cmd/jetlink
-	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -timeout 13m ./...
+	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -parallel 4 -timeout 13m ./...
+
+BENCH ?= .
+bench: build ## Measure against nginx and bare JetStream; needs Linux, two cores, wrk and nginx
+	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h -v ./cmd/jetlink/internal/e2e/bench
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist: ## Build static release archives and their checksums in dist/
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=jetlink_$(VERSION)_$${os}_$$arch; echo "dist/$$name.tar.gz"; \
+		mkdir -p dist/$$name; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o dist/$$name/ \
+			-ldflags '-s -w -X github.com/jetlink/jetlink/cmd/jetlink/internal/cli.release=$(VERSION)' ./cmd/jetlink; \
+		cp -R README.md nats.conf docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >SHA256SUMS
 
 lint: ## Check the format, the types and the linters; needs golangci-lint
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted"; exit 1; }

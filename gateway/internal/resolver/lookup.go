@@ -20,7 +20,7 @@ const leaseWait = 250 * time.Millisecond
 // which it arrived. A link that the copy holds waits for nothing, and one that
 // is cached allocates nothing.
 func (r *Resolver) Resolve(ctx context.Context, s *Scratch, host, rawPath []byte, now time.Time) Answer {
-	if len(rawPath) > link.MaxPathBytes {
+	if len(rawPath) == 0 || rawPath[0] != '/' || len(rawPath) > link.MaxPathBytes {
 		return Answer{Outcome: Absent}
 	}
 	s.host = appendCanonicalHost(s.host[:0], host)

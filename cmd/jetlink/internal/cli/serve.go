@@ -67,6 +67,7 @@ The first start prints an admin key and saves it there as admin.key.`,
 	flags.StringSliceVar(&f.webhookAllow, "webhook-allow", nil, "the loopback, private or link-local `CIDRS` that webhooks may be sent to")
 	flags.IntVar(&f.cacheMiB, "cache-size", 256, "the most memory for the resolver's cache, in `MiB`")
 	flags.DurationVar(&cfg.ClickRetention, "click-retention", 0, "how long the embedded store keeps click events for replays (default: as it is, at first 168h)")
+	flags.StringVar(&cfg.ProfileListen, "pprof-listen", "", "a private `ADDRESS` for Go's profiles, which need no key (default: none)")
 	f.log.add(cmd)
 	return a.jsonFlag(cmd)
 }

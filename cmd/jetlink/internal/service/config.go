@@ -24,6 +24,8 @@ type Roles struct{ API, Resolver, Projector bool }
 // Config is a process's settings. Each field stands for a flag of jetlink serve.
 type Config struct {
 	Listen string
+	// ProfileListen is empty for no profiles.
+	ProfileListen string
 	// BaseURL is derived from the address that is listened on if empty.
 	BaseURL string
 	Storage Storage

@@ -62,6 +62,9 @@ func Run(ctx context.Context, cfg Config) (err error) {
 		return err
 	}
 	p.closers = append(p.closers, p.folder.Close)
+	if err := p.addProfiles(ctx); err != nil {
+		return err
+	}
 	listener, err := p.listen(ctx)
 	if err != nil {
 		return err
