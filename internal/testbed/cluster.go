@@ -29,6 +29,8 @@ type Config struct {
 	Shards              int
 	// Wired sends all NATS traffic through wires, which partitions need.
 	Wired bool
+	// Empty leaves out `jetlink init`, as a restore needs.
+	Empty bool
 }
 
 // Cluster is a running installation.
@@ -88,6 +90,9 @@ func (c *Cluster) start(ctx context.Context) error {
 		if err := n.AwaitReady(ctx); err != nil {
 			return err
 		}
+	}
+	if c.cfg.Empty {
+		return nil
 	}
 	return c.Run(ctx, "admin", "init", "--replicas", strconv.Itoa(Nodes), "--shards", strconv.Itoa(cmp.Or(c.cfg.Shards, 1)))
 }
