@@ -1,0 +1,192 @@
+//go:build unix
+
+package cluster
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/testbed"
+)
+
+// fault breaks something, and returns what mends it.
+type fault struct {
+	name   string
+	inject func(*round) (heal func())
+	// outlast holds the fault until the service works around it. Otherwise the
+	// seed may also end it early, in the middle of an election.
+	outlast bool
+	// alone keeps other faults out of its round.
+	alone bool
+}
+
+// natsFaults lists those of which a round has one.
+func natsFaults() []fault {
+	return []fault{
+		{name: "kill a NATS leader", inject: func(r *round) func() { return r.kill(r.lose(r.leader())) }},
+		{name: "pause a NATS leader", inject: func(r *round) func() { return r.pause(r.lose(r.leader())) }},
+		{name: "kill a NATS follower", inject: func(r *round) func() { return r.kill(r.lose(r.follower())) }},
+		{name: "pause a NATS follower", inject: func(r *round) func() { return r.pause(r.lose(r.follower())) }},
+		{name: "wipe a NATS node", inject: func(r *round) func() { return r.wipe(r.lose(pick(r.rng, r.Nodes))) }},
+		deposeLeader(),
+		{name: "restart everything", inject: (*round).killEverything, alone: true},
+		stallProjector(),
+	}
+}
+
+// serviceFaults lists those that run beside a NATS fault, by what they strike. A
+// round takes at most one from each group.
+func serviceFaults() [][]fault {
+	gateway := func(r *round) *testbed.Process { return r.strike(pick(r.rng, r.gateways)) }
+	resolver := func(r *round) *testbed.Process { return r.strike(pick(r.rng, r.pureResolvers())) }
+	projector := func(r *round) *testbed.Process { return r.strike(pick(r.rng, r.projectors)) }
+	return [][]fault{{
+		{name: "kill a gateway", inject: func(r *round) func() { return r.kill(gateway(r)) }},
+		{name: "pause a gateway", inject: func(r *round) func() { return r.pause(gateway(r)) }},
+	}, {
+		{name: "kill a projector", inject: func(r *round) func() { return r.kill(projector(r)) }},
+		{name: "pause a projector", inject: func(r *round) func() { return r.pause(projector(r)) }},
+	}, {
+		{name: "kill a resolver", inject: func(r *round) func() { return r.kill(resolver(r)) }},
+		{name: "pause a resolver", inject: func(r *round) func() { return r.pause(resolver(r)) }},
+		{name: "wipe a resolver", inject: func(r *round) func() { return r.wipe(resolver(r)) }},
+		cutOffResolver(),
+	}, {
+		{name: stopPostgres, inject: (*round).killPostgres},
+	}}
+}
+
+const stopPostgres = "stop PostgreSQL"
+
+func (r *round) kill(p *testbed.Process) func() {
+	p.Kill()
+	return func() { must(r.t, p.Start()) }
+}
+
+func (r *round) pause(p *testbed.Process) func() {
+	p.Pause()
+	return p.Resume
+}
+
+func (r *round) wipe(p *testbed.Process) func() {
+	must(r.t, p.Wipe())
+	return func() { must(r.t, p.Start()) }
+}
+
+func (r *round) killPostgres() func() {
+	r.postgres.Kill()
+	return func() { r.postgres.Start(r.t) }
+}
+
+func (r *round) killEverything() func() {
+	for _, s := range r.Services {
+		r.strike(s)
+	}
+	all := r.Processes()
+	// Paused first, they all die at one moment.
+	for _, p := range all {
+		p.Pause()
+	}
+	var heals []func()
+	for _, p := range all {
+		heals = append(heals, r.kill(p))
+	}
+	if r.postgres != nil {
+		heals = append(heals, r.killPostgres())
+	}
+	return func() { inAnyOrder(r.rng, heals) }
+}
+
+func inAnyOrder(rng *rand.Rand, steps []func()) {
+	for _, i := range rng.Perm(len(steps)) {
+		steps[i]()
+	}
+}
+
+func logStream(shard int) string { return "JETLINK_LOG_" + strconv.Itoa(shard) }
+
+// leader returns the leader of a stream that commands depend on.
+func (r *round) leader() *testbed.Node {
+	n, err := r.Leader(patiently(r.t), pick(r.rng, []string{logStream(0), logStream(1), "JETLINK_CONTROL", "JETLINK_CLAIMS"}))
+	must(r.t, err)
+	return n
+}
+
+// follower returns a node that leads no shard.
+func (r *round) follower() *testbed.Node {
+	order := r.rng.Perm(len(r.Nodes))
+	must(r.t, r.Lead(patiently(r.t), r.Nodes[order[0]], logStream(0), logStream(1)))
+	return r.Nodes[order[1]]
+}
+
+func (r *round) pureResolvers() []*testbed.Service {
+	return slices.DeleteFunc(slices.Clone(r.resolvers), func(s *testbed.Service) bool { return slices.Contains(r.gateways, s) })
+}
+
+// deposeLeader cuts off the node that leads the logs, and leaves the resolvers
+// with it. It goes on answering them after the others have chosen a new leader.
+func deposeLeader() fault {
+	return fault{name: "leave resolvers with a deposed leader", outlast: true, inject: func(r *round) func() {
+		leader, stranded := pick(r.rng, r.Nodes), r.pureResolvers()
+		if gateway, both := pick(r.rng, r.gateways), len(r.workingGateways()) == len(r.gateways); r.rng.IntN(2) == 0 && both {
+			stranded = append(stranded, gateway)
+		}
+		must(r.t, r.Lead(patiently(r.t), leader, logStream(0), logStream(1), "JETLINK_CONTROL"))
+		for _, s := range stranded {
+			r.strike(s)
+			s.SetWires(testbed.Condition{Refuse: true})
+			s.Wires[leader].Set(testbed.Condition{})
+		}
+		time.Sleep(500 * time.Millisecond) // They move to the leader.
+		r.lose(leader)
+		leader.SetRoutes(testbed.Condition{Cut: true})
+		// Those that can reach both sides must find the majority by themselves.
+		for _, s := range r.Services {
+			if r.rng.IntN(2) == 0 && !slices.Contains(stranded, s) {
+				s.Wires[leader].Set(testbed.Condition{Cut: true})
+			}
+		}
+		r.linger = shortBudget + time.Second
+		return func() {
+			leader.SetRoutes(testbed.Condition{})
+			for _, s := range r.Services {
+				s.SetWires(testbed.Condition{})
+			}
+		}
+	}}
+}
+
+// cutOffResolver leaves a resolver with nothing but its lease.
+func cutOffResolver() fault {
+	return fault{name: "cut off a resolver", inject: func(r *round) func() {
+		s := r.shortResolver()
+		r.strike(s)
+		s.SetWires(testbed.Condition{Cut: true})
+		r.linger = shortBudget + time.Second
+		return func() { s.SetWires(testbed.Condition{}) }
+	}}
+}
+
+func (r *round) shortResolver() *testbed.Service {
+	all := r.pureResolvers()
+	return all[slices.IndexFunc(all, func(s *testbed.Service) bool { return s.Budget == shortBudget })]
+}
+
+// stallProjector lets a projector's writes arrive late, and cuts it off before it
+// can catch up. A resolver with an empty disk then shows what the bucket holds.
+func stallProjector() fault {
+	return fault{name: "stall a projector", alone: true, inject: func(r *round) func() {
+		slow, resolver := pick(r.rng, r.projectors), r.shortResolver()
+		r.strike(slow)
+		slow.SetWires(testbed.Condition{Delay: 250 * time.Millisecond})
+		time.Sleep(3 * time.Second)
+		slow.SetWires(testbed.Condition{Cut: true})
+		suspects := r.changed.last(50)
+		time.Sleep(shortBudget)
+		r.wipe(r.strike(resolver))()
+		r.sweep(resolver, suspects)
+		return func() { slow.SetWires(testbed.Condition{}) }
+	}}
+}

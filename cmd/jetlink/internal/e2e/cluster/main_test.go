@@ -1,0 +1,78 @@
+//go:build unix
+
+package cluster
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/testbed"
+)
+
+var (
+	faultsFlag   = flag.Int("faults", 0, "inject at least this many faults, hold the service to its time limits, and run the mutants")
+	seedFlag     = flag.Uint64("seed", 0, "the seed of faults and workload; by default 1, or with -faults a random one")
+	clustersFlag = flag.Int("clusters", 3, "the clusters that share the faults of a long run")
+	onlyFlag     = flag.String("only", "", "inject only the faults whose names match this regular expression")
+)
+
+// long reports a run on a quiet machine, where it is fair to time the service.
+func long() bool { return *faultsFlag > 0 }
+
+// patience is how long a test waits for something that must happen.
+const patience = 3 * time.Minute
+
+// binaries is filled by the first test that needs it.
+var binaries struct {
+	once            sync.Once
+	dir, root, nats string
+	err             error
+}
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so more of them than there are cores can overlap.
+	err := flag.Set("test.parallel", "4")
+	flag.Parse()
+	if err == nil {
+		binaries.dir, err = os.MkdirTemp("", "jetlink-binaries-")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(binaries.dir)
+	m.Run()
+}
+
+func buildBinaries(t *testing.T) {
+	t.Helper()
+	b := &binaries
+	b.once.Do(func() {
+		ctx := context.Background()
+		b.nats = filepath.Join(b.dir, "nats-server")
+		if b.root, b.err = testbed.Root(ctx); b.err == nil {
+			b.err = testbed.BuildNATS(ctx, b.root, b.nats)
+		}
+	})
+	must(t, b.err)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// patiently returns a context for one wait.
+func patiently(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
+}

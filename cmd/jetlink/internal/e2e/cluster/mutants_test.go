@@ -1,0 +1,78 @@
+//go:build unix
+
+package cluster
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/jetlink/jetlink/internal/testbed"
+	"github.com/jetlink/jetlink/internal/testbed/history"
+)
+
+// mutant is the service with one safeguard taken out, and the fault of the suite
+// that must then break a promise.
+type mutant struct {
+	without  string
+	mutation testbed.Mutation
+	fault    fault
+	breaks   history.Rule
+}
+
+func mutants() []mutant {
+	return []mutant{{
+		without: "lease", fault: cutOffResolver(), breaks: history.WithinBudget,
+		mutation: testbed.Mutation{
+			File: "internal/lease/keeper.go",
+			Old:  "return max(k.cfg.Budget-age, 0)", New: "return max(k.cfg.Budget-age, k.cfg.Budget)",
+		},
+	}, {
+		without: "barrier", fault: deposeLeader(), breaks: history.NoFalse404,
+		mutation: testbed.Mutation{
+			File: "streams/stream.go",
+			Old:  "return s.publish(ctx, &nats.Msg{Subject: barrierSubject(s.storeID, s.want.Name)})", New: "return Log{s}.End(ctx)",
+		},
+	}, {
+		without: "fence", fault: stallProjector(), breaks: history.WithinBudget,
+		mutation: testbed.Mutation{
+			File: "streams/bucket.go",
+			Old:  "\tif len(records) == 0 {\n",
+			New: "\tconditional := func(subject string, data []byte, _ uint64) *nats.Msg { return &nats.Msg{Subject: subject, Data: data} }\n" +
+				"\tif len(records) == 0 {\n",
+		},
+	}}
+}
+
+// mutantRounds bounds the rounds that a mutant may survive. Most fall in the first.
+const mutantRounds = 10
+
+// TestTheCheckerCatchesMutants shows that the suite's silence means something.
+// It uses the workload and the faults of TestFaults unchanged.
+func TestTheCheckerCatchesMutants(t *testing.T) {
+	buildBinaries(t)
+	for _, m := range mutants() {
+		t.Run("without the "+m.without, func(t *testing.T) {
+			_, err := m.mutation.Apply(binaries.root)
+			must(t, err)
+			if !long() {
+				t.Skip("the mutation still applies; `make chaos` builds and runs it")
+			}
+			t.Parallel()
+			binary := filepath.Join(binaries.dir, "without-"+m.without)
+			must(t, testbed.BuildMutant(t.Context(), binaries.root, binary, m.mutation))
+			rng := rand.New(rand.NewPCG(*seedFlag, 0))
+			w := newRig(t, binary).startEverything(rng)
+			for range mutantRounds {
+				w.play(fork(rng), m.fault)
+				found := w.violations()
+				if i := slices.IndexFunc(found, func(v history.Violation) bool { return v.Rule == m.breaks }); i >= 0 {
+					t.Logf("caught, with %d violations such as\n%s", len(found), found[i])
+					return
+				}
+			}
+			t.Errorf("in %d rounds the checker never found that %s", mutantRounds, m.breaks)
+		})
+	}
+}

@@ -1,0 +1,314 @@
+//go:build unix
+
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetlink/jetlink/internal/jettest"
+	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/internal/pgtest"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/internal/testbed"
+	"github.com/jetlink/jetlink/internal/testbed/history"
+	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	shards = 2
+	// shortBudget ends within a fault, so that promise 4 is put to the test.
+	shortBudget = 2 * time.Second
+)
+
+// fullBudget must outlast the loss of a node, so that promise 5 is put to the
+// test. It is the default wherever the service may be timed.
+func fullBudget() time.Duration {
+	if long() {
+		return 30 * time.Second
+	}
+	return patience
+}
+
+// rig is a cluster under test, and a client whose history is judged at the end.
+type rig struct {
+	*testbed.Cluster
+	*client
+	t        *testing.T
+	dir      string
+	store    *streams.Store
+	postgres *pgtest.Server
+	// A gateway has the api and resolver roles, and is among the resolvers too.
+	gateways, resolvers, projectors []*testbed.Service
+}
+
+// newRig starts NATS and no service. jetlink is the shipped binary if empty.
+func newRig(t *testing.T, jetlink string) *rig {
+	t.Helper()
+	buildBinaries(t)
+	if jetlink == "" {
+		jetlink = jettest.Binary(t)
+	}
+	dir, err := os.MkdirTemp("", "jetlink-cluster-")
+	must(t, err)
+	r := &rig{t: t, dir: dir}
+	t.Cleanup(r.keepEvidence)
+	r.Cluster, err = testbed.Start(patiently(t), testbed.Config{
+		Dir: dir, NATS: binaries.nats, Jetlink: jetlink, Conf: filepath.Join(binaries.root, "nats.conf"),
+		Shards: shards, Wired: true,
+	})
+	must(t, err)
+	t.Cleanup(r.Close)
+	r.client = newClient(t.Context(), r.AdminKey)
+	conn := r.connect("admin", nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
+	r.await(func() (err error) {
+		r.store, err = streams.Open(t.Context(), conn)
+		return err
+	})
+	return r
+}
+
+func (r *rig) connect(user string, options ...nats.Option) *nats.Conn {
+	r.t.Helper()
+	conn, err := nats.Connect(r.URLs(user), append(options, nats.Timeout(patience))...)
+	must(r.t, err)
+	r.t.Cleanup(conn.Close)
+	return conn
+}
+
+func (r *rig) keepEvidence() {
+	if !r.t.Failed() {
+		must(r.t, os.RemoveAll(r.dir))
+		return
+	}
+	if r.client != nil {
+		var text strings.Builder
+		for _, op := range r.Ops() {
+			fmt.Fprintln(&text, op)
+		}
+		must(r.t, os.WriteFile(filepath.Join(r.dir, "history.log"), []byte(text.String()), 0o600))
+	}
+	r.t.Logf("the history, and every process's log and data, are kept in %s", r.dir)
+}
+
+// note logs a step with both clocks: the history's, and that of the logs.
+func (r *rig) note(format string, args ...any) {
+	r.t.Helper()
+	r.t.Logf("%s %7.3fs %s", time.Now().Format("15:04:05.000"), r.Now().Seconds(), fmt.Sprintf(format, args...))
+}
+
+func (r *rig) withPostgres() {
+	if pgtest.Expected() {
+		r.postgres = pgtest.New(r.t)
+	} else {
+		r.t.Log("skipping PostgreSQL and its fault, because it is not installed: run `apt-get install postgresql` or `brew install postgresql`")
+	}
+}
+
+func (r *rig) add(name, roles, user string, budget time.Duration) *testbed.Service {
+	r.t.Helper()
+	cfg := testbed.ServiceConfig{Name: name, Roles: roles, User: user, Budget: budget, Args: []string{"--base-url", "https://go.example", "--miss-rate", "0"}}
+	if r.postgres != nil && roles != "resolver" {
+		cfg.Postgres = r.postgres.URL()
+	}
+	s, err := r.Add(cfg)
+	must(r.t, err)
+	return s
+}
+
+func (r *rig) addGateway(budget time.Duration) *testbed.Service {
+	s := r.add("gateway-"+strconv.Itoa(len(r.gateways)), "api,resolver", "api", budget)
+	r.gateways, r.resolvers = append(r.gateways, s), append(r.resolvers, s)
+	return s
+}
+
+func (r *rig) addResolver(budget time.Duration) *testbed.Service {
+	s := r.add("resolver-"+strconv.Itoa(len(r.resolvers)-len(r.gateways)), "resolver", "resolver", budget)
+	r.resolvers = append(r.resolvers, s)
+	return s
+}
+
+func (r *rig) addProjector() *testbed.Service {
+	s := r.add("projector-"+strconv.Itoa(len(r.projectors)), "projector", "projector", fullBudget())
+	r.projectors = append(r.projectors, s)
+	return s
+}
+
+// await fails the test unless an attempt comes to succeed with no process crashing.
+func (r *rig) await(attempt func() error) {
+	r.t.Helper()
+	err := testbed.Await(patiently(r.t), func() error {
+		if r.Crashed() != nil {
+			return nil
+		}
+		return attempt()
+	})
+	must(r.t, errors.Join(err, r.Crashed()))
+}
+
+// until repeats a request until it has a status, and returns that one.
+func (r *rig) until(status int, request func() history.Op) (op history.Op) {
+	r.t.Helper()
+	r.await(func() error {
+		if op = request(); op.Status != status {
+			return fmt.Errorf("want %d: %s", status, op)
+		}
+		return nil
+	})
+	return op
+}
+
+func (r *rig) shardOf(name string) int {
+	return r.store.ShardOf(link.Ref{Key: link.Key(keyOf(name))}).Index()
+}
+
+// aliasIn returns an unused name that belongs to a shard.
+func (r *rig) aliasIn(shard int) string {
+	for {
+		if name := r.newAlias(); r.shardOf(name) == shard {
+			return name
+		}
+	}
+}
+
+// newLink makes a link in a shard, however many attempts that takes.
+func (r *rig) newLink(gateway *testbed.Service, shard int) string {
+	r.t.Helper()
+	d := draft{name: r.aliasIn(shard), destination: r.newDestination(keyedMark)}
+	return r.until(http.StatusCreated, func() history.Op { return r.create(gateway, d) }).Name
+}
+
+// awaitService waits until everything works: the cluster is whole, every gateway
+// creates in every shard, every resolver finds those links, and the projections
+// have them. Resolvers do without a projector, so only the last shows one at work.
+func (r *rig) awaitService() {
+	r.t.Helper()
+	must(r.t, r.AwaitWhole(patiently(r.t)))
+	for _, gateway := range r.gateways {
+		for shard := range shards {
+			name := r.newLink(gateway, shard)
+			for _, resolver := range r.resolvers {
+				r.until(http.StatusFound, func() history.Op { return r.visit(resolver, name) })
+			}
+		}
+	}
+	if len(r.projectors) > 0 {
+		r.awaitProjections()
+	}
+}
+
+// awaitProjections waits until each has passed where its stream ended at first.
+func (r *rig) awaitProjections() {
+	r.t.Helper()
+	ends := map[string]uint64{}
+	r.await(func() error {
+		var answer rest.Projections
+		faults := []error{r.read(r.gateways[0], "/api/v1/projections", &answer)}
+		for _, p := range answer.Projections {
+			name := string(p.Name)
+			if name != "links" && r.postgres == nil {
+				continue
+			}
+			if _, known := ends[name]; !known && p.Error == "" {
+				ends[name] = p.End
+			}
+			if p.Error != "" || p.Position < ends[name] {
+				faults = append(faults, fmt.Errorf("the %s projection is at %d of %d %s", name, p.Position, ends[name], p.Error))
+			}
+		}
+		return errors.Join(faults...)
+	})
+}
+
+// readLog returns every link event in the store.
+func (r *rig) readLog() (log []history.Link) {
+	r.t.Helper()
+	for _, shard := range r.store.Shards() {
+		var after uint64
+		r.await(func() error {
+			ctx, cancel := context.WithTimeout(r.t.Context(), 30*time.Second)
+			defer cancel()
+			head, err := shard.Head(ctx)
+			if err != nil {
+				return err
+			}
+			return shard.Read(ctx, after, head, func(entries []streams.Entry) error {
+				for _, e := range entries {
+					if after = e.Seq; len(e.Data) == 0 {
+						continue
+					}
+					stored, err := wire.Decode(e.Data)
+					must(r.t, err)
+					l := stored.Link
+					log = append(log, history.Link{Name: l.Ref.Key.Path(), ID: l.ID, Version: l.Version, Destination: l.LongURL, Blocked: l.Blocked})
+				}
+				return nil
+			})
+		})
+	}
+	return log
+}
+
+func (r *rig) violations() []history.Violation {
+	r.t.Helper()
+	h := history.History{Ops: r.Ops(), Budgets: map[string]time.Duration{}}
+	h.Log = r.readLog()
+	for _, s := range r.Services {
+		h.Budgets[s.Name] = s.Budget
+	}
+	return history.Check(h)
+}
+
+// alarming matches a log line that no fault excuses, such as nats.conf refusing
+// a role something that it needs.
+var alarming = regexp.MustCompile(`(?i)permissions violation|DATA RACE|panic`)
+
+// judge checks the history and the logs.
+func (r *rig) judge() {
+	r.t.Helper()
+	found := r.violations()
+	for _, v := range found[:min(len(found), 10)] {
+		r.t.Error(v)
+	}
+	if len(found) > 10 {
+		r.t.Errorf("and %d more violations", len(found)-10)
+	}
+	for _, s := range r.Services {
+		for line := range strings.Lines(s.Tail(1 << 30)) {
+			if alarming.MatchString(line) {
+				r.t.Errorf("%s logged: %s", s.Name, line)
+				break
+			}
+		}
+	}
+	must(r.t, r.Crashed())
+}
+
+// metric returns the value of one series, spelled as on the metrics page.
+func (r *rig) metric(s *testbed.Service, series string) (value float64) {
+	r.t.Helper()
+	r.await(func() error {
+		page, err := s.Get(r.t.Context(), "/-/metrics")
+		for line := range strings.Lines(page) {
+			if text, ok := strings.CutPrefix(line, series+" "); ok {
+				value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
+				return err
+			}
+		}
+		return cmp.Or(err, fmt.Errorf("%s has no metric %s", s.Name, series))
+	})
+	return value
+}

@@ -1,0 +1,138 @@
+//go:build unix
+
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/control"
+	"github.com/jetlink/jetlink/internal/testbed"
+	"github.com/jetlink/jetlink/internal/testbed/history"
+)
+
+// resumeLimit is how long creates may stop when one NATS node is lost.
+const resumeLimit = 15 * time.Second
+
+// round is some faults that overlap, and the recovery from them.
+type round struct {
+	*workload
+	rng *rand.Rand
+	// struck are the services that are excused from answering.
+	struck []*testbed.Service
+	// lost is the NATS node that is gone, and lostAt since when.
+	lost   *testbed.Node
+	lostAt time.Duration
+	// linger is how much longer the faults last once creates work.
+	linger time.Duration
+}
+
+// span is a part of the history, and the services that were unharmed in it.
+type span struct {
+	from, to time.Duration
+	unharmed []*testbed.Service
+	// nodeLost is set if one NATS node was lost for long enough to be replaced.
+	nodeLost bool
+}
+
+func (r *round) strike(s *testbed.Service) *testbed.Process {
+	r.note("    it strikes %s", s.Name)
+	r.struck = append(r.struck, s)
+	return &s.Process
+}
+
+func (r *round) lose(n *testbed.Node) *testbed.Process {
+	r.note("    it strikes %s", n.Name)
+	r.lost, r.lostAt = n, r.Now()
+	return &n.Process
+}
+
+func (r *round) unharmed(all []*testbed.Service) []*testbed.Service {
+	return slices.DeleteFunc(slices.Clone(all), func(s *testbed.Service) bool { return slices.Contains(r.struck, s) })
+}
+
+func (r *round) workingGateways() []*testbed.Service { return r.unharmed(r.gateways) }
+
+// play injects the faults in order, heals them, and waits for the whole service.
+func (w *workload) play(rng *rand.Rand, faults ...fault) span {
+	r := &round{workload: w, rng: rng}
+	s := span{from: r.Now()}
+	outlast, brief := rng.IntN(2) == 0, time.Duration(200+rng.IntN(3000))*time.Millisecond
+	var heals []func()
+	for _, f := range faults {
+		time.Sleep(time.Duration(rng.IntN(300)) * time.Millisecond)
+		r.note("%s", f.name)
+		heals, outlast = append(heals, f.inject(r)), outlast || f.outlast
+	}
+	if s.nodeLost = outlast && r.lost != nil; s.nodeLost {
+		// Until then a gateway may be writing under a permit from before the loss.
+		time.Sleep(r.lostAt + control.WriteWindow - r.Now())
+		for _, gateway := range r.workingGateways() {
+			for shard := range shards {
+				r.newLink(gateway, shard)
+			}
+		}
+		r.note("    creates work without %s", r.lost.Name)
+		brief = 0
+	}
+	time.Sleep(max(brief, r.linger))
+	r.note("    healing")
+	inAnyOrder(rng, heals)
+	r.awaitService()
+	r.note("    recovered")
+	s.to, s.unharmed = r.Now(), r.unharmed(r.Services)
+	return s
+}
+
+func unanswered(op history.Op) error {
+	if op.Unknown() {
+		return errors.New(op.String())
+	}
+	return nil
+}
+
+// checkRedirects requires every visit of an anchor to succeed, on each unharmed
+// resolver whose budget outlasts an election. It returns how many there were.
+func (w *workload) checkRedirects(ops []history.Op, s span) (visits int) {
+	w.t.Helper()
+	for _, resolver := range s.unharmed {
+		if resolver.Budget != fullBudget() {
+			continue
+		}
+		for _, op := range ops {
+			if op.Kind != history.Visit || op.Process != resolver.Name || op.Start < s.from || op.End > s.to || !slices.Contains(w.anchors, op.Name) {
+				continue
+			}
+			if visits++; !op.Redirected() {
+				w.t.Errorf("a known link did not redirect: %s", op)
+				break
+			}
+		}
+	}
+	return visits
+}
+
+// longestStop returns the longest time for which an unharmed gateway acknowledged
+// no keyed create in some shard.
+func (w *workload) longestStop(ops []history.Op, s span) (longest time.Duration, where string) {
+	for _, gateway := range w.gateways {
+		for shard := 0; shard < shards && slices.Contains(s.unharmed, gateway); shard++ {
+			last := s.from
+			for _, op := range ops {
+				if op.Kind != history.Create || !op.OK() || op.Process != gateway.Name || op.End < s.from || op.End > s.to ||
+					!strings.HasSuffix(op.Destination, keyedMark) || w.shardOf(op.Link.Name) != shard {
+					continue
+				}
+				if op.End-last > longest {
+					longest, where = op.End-last, fmt.Sprintf("%s, shard %d, from %.3fs", gateway.Name, shard, last.Seconds())
+				}
+				last = op.End
+			}
+		}
+	}
+	return longest, where
+}

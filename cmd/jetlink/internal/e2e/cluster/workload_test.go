@@ -1,0 +1,224 @@
+//go:build unix
+
+package cluster
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/internal/retry"
+	"github.com/jetlink/jetlink/internal/testbed"
+	"github.com/jetlink/jetlink/internal/testbed/history"
+)
+
+// maxInFlight bounds the stories of one kind that run at once on one process.
+const maxInFlight = 48
+
+// workload starts short stories at a steady rate, whether or not earlier ones
+// have ended. Clients that waited would fall silent just when it matters: in the
+// moments after a new leader takes over.
+type workload struct {
+	*rig
+	// anchors are links that every resolver knows and nobody changes.
+	anchors []string
+	// victims are links that a story may take down, and changed those that one has.
+	victims pool[history.Link]
+	changed pool[string]
+	revoked pool[rest.Key]
+
+	running sync.WaitGroup
+	stop    func()
+}
+
+// pool is a growing list that stories share.
+type pool[T any] struct {
+	mu    sync.Mutex
+	items []T
+}
+
+func (p *pool[T]) add(item T) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.items = append(p.items, item)
+}
+
+// recent returns one of the last n items, and takes it out if asked to.
+func (p *pool[T]) recent(rng *rand.Rand, n int, take bool) (item T, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.items) == 0 {
+		return item, false
+	}
+	i := len(p.items) - 1 - rng.IntN(min(n, len(p.items)))
+	if item = p.items[i]; take {
+		p.items = slices.Delete(p.items, i, i+1)
+	}
+	return item, true
+}
+
+func (p *pool[T]) last(n int) []T {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.items[max(len(p.items)-n, 0):])
+}
+
+func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
+
+func fork(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())) }
+
+// startWorkload needs a service that works. It runs until stop, or the test's end.
+func startWorkload(r *rig, rng *rand.Rand) *workload {
+	w := &workload{rig: r}
+	for shard := range shards {
+		name := r.newLink(r.gateways[0], shard)
+		for _, resolver := range r.resolvers {
+			r.until(http.StatusFound, func() history.Op { return r.visit(resolver, name) })
+		}
+		w.anchors = append(w.anchors, name)
+	}
+	ctx, cancel := context.WithCancel(r.t.Context())
+	w.stop = func() { cancel(); w.running.Wait() }
+	r.t.Cleanup(w.stop)
+	every := func(period time.Duration, s *testbed.Service, story func(*rand.Rand, *testbed.Service)) {
+		rng, slots := fork(rng), make(chan struct{}, maxInFlight)
+		w.running.Go(func() {
+			for retry.Sleep(ctx, period/2+time.Duration(rng.Int64N(int64(period)))) {
+				own := fork(rng)
+				select {
+				case slots <- struct{}{}:
+					w.running.Go(func() { story(own, s); <-slots })
+				default:
+				}
+			}
+		})
+	}
+	for _, gateway := range r.gateways {
+		every(200*time.Millisecond, gateway, w.publish)
+		every(400*time.Millisecond, gateway, w.takeDown)
+		every(time.Second, gateway, w.quarrel)
+		every(3*time.Second, gateway, w.retireKey)
+		every(500*time.Millisecond, gateway, w.tryRevokedKey)
+	}
+	for _, resolver := range r.resolvers {
+		every(200*time.Millisecond, resolver, w.visitAnchor)
+		every(100*time.Millisecond, resolver, w.visitChanged)
+	}
+	return w
+}
+
+// publish makes a link and at once follows it everywhere. With an idempotency key
+// it asks again, at any gateway, while the outcome is unknown.
+func (w *workload) publish(rng *rand.Rand, gateway *testbed.Service) {
+	keyed := rng.IntN(4) > 0
+	d := draft{destination: w.newDestination("plain")}
+	if keyed {
+		d.destination = w.newDestination(keyedMark)
+	}
+	if rng.IntN(3) == 0 {
+		d.name = w.newAlias()
+	}
+	op := w.create(gateway, d)
+	for retries := 0; keyed && op.Unknown() && retries < 3; retries++ {
+		time.Sleep(500 * time.Millisecond)
+		op = w.create(pick(rng, w.gateways), d)
+	}
+	if op.OK() {
+		w.victims.add(op.Link)
+		w.visitEverywhere(op.Link.Name)
+	}
+}
+
+// visitEverywhere does not wait, so a paused resolver holds up no story.
+func (w *workload) visitEverywhere(name string) {
+	for _, resolver := range w.resolvers {
+		w.running.Go(func() { w.visit(resolver, name) })
+	}
+}
+
+// takeDown stops a link for good, or leads it elsewhere. Old links are those that
+// a cut-off resolver holds, and new ones those that a slow projector is busy with.
+func (w *workload) takeDown(rng *rand.Rand, gateway *testbed.Service) {
+	l, ok := w.victims.recent(rng, pick(rng, []int{3, 1000}), true)
+	if !ok {
+		return
+	}
+	switch rng.IntN(8) {
+	case 0:
+		w.blockHost(gateway, l.Destination)
+	case 1:
+		w.edit(gateway, l.Name)
+	default:
+		w.block(gateway, l.Name)
+	}
+	w.changed.add(l.Name)
+	w.get(pick(rng, w.gateways), l.Name)
+}
+
+// quarrel has three clients race for one name and then change it at once.
+func (w *workload) quarrel(rng *rand.Rand, _ *testbed.Service) {
+	name := w.newAlias()
+	w.visitEverywhere(name)
+	var clients sync.WaitGroup
+	for range 3 {
+		rng := fork(rng)
+		clients.Go(func() {
+			w.create(pick(rng, w.gateways), draft{name, w.newDestination(pick(rng, []string{"plain", keyedMark}))})
+			for range 2 {
+				pick(rng, []func(*testbed.Service, string) history.Op{w.block, w.unblock, w.edit, w.get})(pick(rng, w.gateways), name)
+			}
+		})
+	}
+	clients.Wait()
+	w.changed.add(name)
+}
+
+func (w *workload) retireKey(rng *rand.Rand, gateway *testbed.Service) {
+	if key, ok := w.createKey(gateway); ok {
+		w.useKey(pick(rng, w.gateways), key)
+		time.Sleep(time.Duration(rng.IntN(2000)) * time.Millisecond)
+		w.revoke(gateway, key)
+		w.revoked.add(key)
+	}
+}
+
+func (w *workload) tryRevokedKey(rng *rand.Rand, gateway *testbed.Service) {
+	if key, ok := w.revoked.recent(rng, 6, false); ok {
+		w.useKey(gateway, key)
+	}
+}
+
+func (w *workload) visitAnchor(rng *rand.Rand, resolver *testbed.Service) {
+	w.visit(resolver, pick(rng, w.anchors))
+}
+
+func (w *workload) visitChanged(rng *rand.Rand, resolver *testbed.Service) {
+	if name, ok := w.changed.recent(rng, pick(rng, []int{30, 30, 100_000}), false); ok {
+		w.visit(resolver, name)
+	}
+}
+
+// sweep asks a resolver for each of the names until it answers.
+func (w *workload) sweep(resolver *testbed.Service, names []string) {
+	for _, name := range names {
+		w.await(func() error { return unanswered(w.visit(resolver, name)) })
+	}
+}
+
+// finish stops the stories, and has every resolver answer for every link.
+func (w *workload) finish() {
+	w.stop()
+	var names []string
+	for _, op := range w.Ops() {
+		if op.Kind == history.Create && op.OK() {
+			names = append(names, op.Link.Name)
+		}
+	}
+	for _, resolver := range w.resolvers {
+		w.sweep(resolver, names)
+	}
+}
