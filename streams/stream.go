@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 // requestTimeout bounds one exchange with NATS.
@@ -98,7 +99,8 @@ func (s *stream) head(ctx context.Context) (uint64, error) {
 			return d.info.State.LastSeq, nil
 		}
 	}
-	return s.publish(ctx, &nats.Msg{Subject: barrierSubject(s.storeID, s.want.Name)})
+	// Between two NATS accounts an empty message ends a pull, so a barrier has a byte.
+	return s.publish(ctx, &nats.Msg{Subject: barrierSubject(s.storeID, s.want.Name), Data: []byte{'|'}})
 }
 
 // confirm returns ErrConflict unless seq, just read, is still the subject's last.
@@ -181,18 +183,26 @@ func (s *stream) purge(ctx context.Context, subject string, below uint64) error 
 // make a consumer for. It also works while a cluster cannot make consumers.
 const shortRead = 256
 
+// readWindow is the number of entries that are fetched at once. One at a time, a
+// distant reader would fall behind the barriers alone.
+const readWindow = 32
+
 // read passes fn every entry in (after, through], in order, in batches of at
 // most 1,000. through must not lie past the stream's end.
 func (s *stream) read(ctx context.Context, after, through uint64, fn func([]Entry) error) error {
 	if through > after+shortRead {
 		return s.readLong(ctx, after, through, fn)
 	}
-	var entries []Entry
-	for after < through {
-		e, err := s.next(ctx, ">", after)
-		if err != nil {
-			return err
+	var entries, window []Entry
+	for base := after; after < through; {
+		if after >= base+uint64(len(window)) {
+			var err error
+			if window, err = s.nextOfEach(ctx, after, min(through-after, readWindow)); err != nil {
+				return err
+			}
+			base = after
 		}
+		e := window[after-base]
 		if e.Seq == 0 {
 			if err := s.checkDrained(ctx, through); err != nil {
 				return err
@@ -207,6 +217,19 @@ func (s *stream) read(ctx context.Context, after, through uint64, fn func([]Entr
 		return nil
 	}
 	return fn(entries)
+}
+
+// nextOfEach returns the first entry after each of n sequences in a row.
+func (s *stream) nextOfEach(ctx context.Context, first, n uint64) ([]Entry, error) {
+	entries := make([]Entry, n)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range n {
+		group.Go(func() (err error) {
+			entries[i], err = s.next(ctx, ">", first+i)
+			return err
+		})
+	}
+	return entries, group.Wait()
 }
 
 func (s *stream) readLong(ctx context.Context, after, through uint64, fn func([]Entry) error) error {

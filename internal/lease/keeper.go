@@ -185,10 +185,25 @@ func (k *Keeper) renew(ctx context.Context) error {
 	case head < before:
 		return fmt.Errorf("%s ends at sequence %d but the local copy has seen %d: NATS has lost data, or its files were put back from an older copy", k.cfg.Name, head, before)
 	case head > k.cfg.Position.Load():
-		if err := k.cfg.Reach(ctx, head); err != nil {
+		if err := k.reach(ctx, head); err != nil {
 			return err
 		}
 	}
 	k.since.Store(&began)
+	return nil
+}
+
+// reach ends as soon as the position is at the head, whoever moved it. A read
+// that a failing server swallowed then holds up no renewal.
+func (k *Keeper) reach(ctx context.Context, head uint64) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		k.cfg.Position.Wait(ctx, head)
+		cancel()
+	}()
+	if err := k.cfg.Reach(ctx, head); err != nil && k.cfg.Position.Load() < head {
+		return err
+	}
 	return nil
 }
