@@ -3,6 +3,7 @@ package commands
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -229,9 +230,14 @@ func (c *creation) newGrant(ctx context.Context) (*link.Grant, error) {
 		if c.spec.Key != "" {
 			return grant, nil
 		}
-		if code := c.permutation.Code(grant.ID); !c.cfg.Reserved.Has(code) {
-			grant.Ref.Key = link.RootKey(code)
+		code := c.permutation.Code(grant.ID)
+		if grant.Ref.Key = link.RootKey(code); !c.cfg.Reserved.Has(code) && !c.avoids(grant.Ref) {
 			return grant, nil
 		}
 	}
+}
+
+// avoids reports that a code's shard is down while another code's would not be.
+func (s *Service) avoids(ref link.Ref) bool {
+	return s.cfg.Store.ShardOf(ref).Down() && slices.ContainsFunc(s.cfg.Store.Shards(), func(shard *streams.Shard) bool { return !shard.Down() })
 }

@@ -63,6 +63,10 @@ type Shard struct {
 // Index returns the shard's number, from 0.
 func (s *Shard) Index() int { return s.index }
 
+// Down reports that the shard failed its last check, which Store.Run repeats
+// every few seconds. It is a hint, and proves nothing either way.
+func (s *Shard) Down() bool { return s.stream.silent.Load() }
+
 // Append stores a link's event if its last one has the expected sequence, which
 // is zero for a new link. Otherwise it returns ErrConflict. After any other
 // error the event may or may not be stored.

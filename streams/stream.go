@@ -45,6 +45,8 @@ type stream struct {
 	// seen is the stream as last described and checked. Its handle is only ever
 	// read from: the client library updates one without a lock.
 	seen atomic.Pointer[described]
+	// silent is set if the last attempt to describe the stream failed.
+	silent atomic.Bool
 }
 
 type described struct {
@@ -61,6 +63,9 @@ func (s *stream) describe(ctx context.Context) (*described, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	handle, err := s.js.Stream(ctx, s.want.Name)
+	if !errors.Is(err, context.Canceled) {
+		s.silent.Store(err != nil)
+	}
 	if err != nil {
 		return nil, translate("describe", s.want.Name, err)
 	}
