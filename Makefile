@@ -12,6 +12,7 @@ run: build ## Start the service, with its data in ./data; ARGS holds further fla
 test: ## Run every test
 	go build $(RACE) -o bin/jetlink-test ./cmd/jetlink
 	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -parallel 4 -timeout 13m ./...
+	@go test $(RACE) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
 
 BENCH ?= .
 bench: build ## Measure against nginx and bare JetStream; needs Linux, two cores, wrk and nginx

@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/jetlink/jetlink/internal/sqlstore"
 	"github.com/jetlink/jetlink/projections"
@@ -36,6 +37,10 @@ func (p *process) openSQL() (err error) {
 	p.closers = append(p.closers, p.sql.Close)
 	if roles := p.cfg.Roles; !p.sql.Configured() && (roles.API || roles.Projector) {
 		p.cfg.Logger.Warn("statistics and search are off, because --nats is given without --postgres")
+	}
+	file := p.folder.Path(sqlstore.FileName)
+	if _, err := os.Stat(file); err == nil && config.Postgres != "" {
+		p.cfg.Logger.Warn("the SQLite file is not used beside --postgres; its older click totals move only by a backup and a restore, and otherwise it can be deleted", "file", file)
 	}
 	return nil
 }
