@@ -1,8 +1,6 @@
 package console
 
 import (
-	"strings"
-
 	"github.com/jetlink/jetlink/internal/problem"
 	"github.com/jetlink/jetlink/internal/rest"
 )
@@ -20,7 +18,8 @@ func showHosts(v *visit) error {
 		return err
 	}
 	view := hostsView{Check: form{Action: "check", values: v.query}}
-	if host := hostOf(view.Check.Value("host")); host != "" {
+	// A pasted address will do, since the second step shows which host is meant.
+	if host := authority(view.Check.Value("host")); host != "" {
 		trial, err := post[rest.HostStatus](v, "/api/v1/hosts/block", rest.BlockHost{Host: host, DryRun: true})
 		switch {
 		case err == nil:
@@ -37,15 +36,6 @@ func showHosts(v *visit) error {
 	view.frame = v.frame("Blocked hosts")
 	view.List = excerptOf(list.Hosts, v.query, func(h rest.BlockedHost) string { return h.Host + "\n" + h.Reason })
 	return v.render("hosts", view)
-}
-
-// hostOf also takes a pasted address. The second step shows which host that is.
-func hostOf(text string) string {
-	text = bare(text)
-	if end := strings.IndexAny(text, "/?#"); end > 0 {
-		return text[:end]
-	}
-	return text
 }
 
 func blockHost(v *visit) error {

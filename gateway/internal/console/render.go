@@ -27,7 +27,7 @@ type views map[string]*template.Template
 
 func loadViews(assets assets) (views, error) {
 	shared, err := template.New("layout.html").Funcs(template.FuncMap{
-		"asset": assets.address, "count": humanize.Comma, "plural": plural, "bare": bare,
+		"asset": assets.address, "count": humanize.Comma, "plural": plural, "bare": bare, "authority": authority,
 		"host": link.DestinationHost, "join": strings.Join, "linkPage": linkPage, "sentence": sentence,
 		"prose": prose, "verb": verb, "number": func(n uint64) string { return humanize.Comma(int64(n)) }, //nolint:gosec // Sequences stay below 2^63.
 	}).ParseFS(templateFiles, "templates/*.html")
@@ -176,33 +176,4 @@ func part(err error) (string, error) {
 		return describe(p), nil
 	}
 	return "", err
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
-
-// prose splits a message at its backticks, so that every second piece is code.
-func prose(message string) []piece {
-	if strings.Count(message, "`")%2 != 0 {
-		return []piece{{Text: message}}
-	}
-	var pieces []piece
-	for i, text := range strings.Split(message, "`") {
-		pieces = append(pieces, piece{text, i%2 == 1})
-	}
-	return pieces
-}
-
-type piece struct {
-	Text string
-	Code bool
-}
-
-// bare returns an address without its scheme.
-func bare(address string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
 }

@@ -58,6 +58,7 @@ type importResult struct {
 	Stopped string
 	// Failures and Successes hold the first of each.
 	Failures, Successes []importer.Outcome
+	Abridged            bool
 	// Sheet is the whole result as a data URL, because no other gateway would
 	// have a file that this one kept. It is empty if the result is too large.
 	Sheet     template.URL
@@ -154,6 +155,8 @@ func (v *visit) runImport(ctx context.Context, file *importer.File, name string)
 		}
 		if len(*list) < shownOutcomes {
 			*list = append(*list, o)
+		} else {
+			result.Abridged = true
 		}
 		return results.Add(o)
 	})

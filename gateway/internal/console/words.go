@@ -1,0 +1,45 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+func plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}
+
+// prose splits a message at its backticks, so that every second piece is code.
+func prose(message string) []piece {
+	if strings.Count(message, "`")%2 != 0 {
+		return []piece{{Text: message}}
+	}
+	var pieces []piece
+	for i, text := range strings.Split(message, "`") {
+		pieces = append(pieces, piece{text, i%2 == 1})
+	}
+	return pieces
+}
+
+type piece struct {
+	Text string
+	Code bool
+}
+
+// bare returns an address without its scheme.
+func bare(address string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
+}
+
+// authority returns the host and port of an address, whose scheme is optional.
+func authority(address string) string {
+	address = bare(address)
+	if end := strings.IndexAny(address, "/?#"); end > 0 {
+		return address[:end]
+	}
+	return address
+}
