@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/jetlink/jetlink/internal/problem"
 	"github.com/jetlink/jetlink/internal/sheet"
 )
+
+// maxNamedRows bounds the rows that one warning names.
+const maxNamedRows = 10
 
 // FileOptions says how to open a file. The zero value suits most.
 type FileOptions struct {
@@ -92,26 +96,6 @@ func newFile(ctx context.Context, table *sheet.Table) (*File, error) {
 	return f, nil
 }
 
-// holdsLink tells rows of data from titles, comments and repeated headers.
-func (f *File) holdsLink(row sheet.Row) bool {
-	if row.Number < f.firstRow {
-		return false
-	}
-	if row.Fault != "" || sheet.IsAddress(row.Cell(f.columns[destination])) && !strings.HasPrefix(row.Cell(0), "#") {
-		return true
-	}
-	if f.table.Kind == sheet.JSON {
-		return !f.endsDownload(row)
-	}
-	isComment := strings.HasPrefix(sheet.Trim(row.Cell(0)), "#") && !slices.ContainsFunc(row.Cells, sheet.IsAddress)
-	return !isComment && (len(f.names) == 0 || !slices.Equal(normalAll(row.Cells), f.names))
-}
-
-// endsDownload recognises the last line of a complete answer of the export route.
-func (f *File) endsDownload(row sheet.Row) bool {
-	return f.Format == Jetlink && row.Cell(slices.Index(f.names, "endcomplete")) == "true"
-}
-
 // content is what a pass over the rows shows of one column.
 type content struct{ filled, prose, addresses bool }
 
@@ -120,6 +104,7 @@ func (f *File) survey(ctx context.Context) error {
 	hash := sha256.New()
 	contents := make([]content, f.table.Width)
 	orders := map[DateOrder]bool{}
+	asides, asideRows := 0, []string{}
 	for row, err := range f.table.Rows() {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
@@ -128,7 +113,12 @@ func (f *File) survey(ctx context.Context) error {
 			f.firstRow = row.Number + 1
 			f.warn("row %d was taken for a title, not a link", row.Number)
 		}
-		if !f.holdsLink(row) {
+		if kind := f.kindOf(row); kind != linkRow {
+			if kind == aside {
+				if asides++; asides <= maxNamedRows {
+					asideRows = append(asideRows, strconv.Itoa(row.Number))
+				}
+			}
 			if row.Number < f.table.Header.Number && slices.ContainsFunc(row.Cells, sheet.IsAddress) {
 				f.warn("row %d is above the header, so the address in it was not imported", row.Number)
 			}
@@ -148,6 +138,12 @@ func (f *File) survey(ctx context.Context) error {
 	}
 	if f.Rows == 0 {
 		return problem.New(problem.Invalid, "the file has a header but no links below it")
+	}
+	if asides > maxNamedRows {
+		asideRows = append(asideRows, fmt.Sprintf("and %d more", asides-maxNamedRows))
+	}
+	if asides > 0 {
+		f.warn("these rows hold totals or remarks and no link, and were passed over: %s", strings.Join(asideRows, ", "))
 	}
 	f.digest = hex.EncodeToString(hash.Sum(nil)[:16])
 	if orders[DayFirst] != orders[MonthFirst] {
@@ -196,6 +192,8 @@ func (f *File) settleColumns(contents []content) error {
 		case unnamed && c.addresses && slices.Contains(spellings[destination], spelling):
 			return problem.New(problem.Invalid, "both %q and %q could hold the destinations; call the one that does Destination, and the other Short link if it holds short links, or Other if not",
 				sheet.Trim(f.table.Header.Cell(f.columns[destination])), header)
+		case unnamed && !c.prose && f.dialectNames(spelling):
+			return problem.New(problem.Invalid, "the column %q could hold the links' short names; call it Alias if it does, Short link if it holds short links, or Other if neither", header)
 		default:
 			dropped = append(dropped, fmt.Sprintf("%q", header))
 		}

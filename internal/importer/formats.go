@@ -66,5 +66,15 @@ func detect(names []string) dialect {
 	})]
 }
 
+// dialectNames reports whether some product keeps its names in a column, beside
+// the file's column of destinations. Its export with other columns removed is
+// no longer recognised, and must not lose those names.
+func (f *File) dialectNames(header string) bool {
+	return slices.ContainsFunc(dialects, func(d dialect) bool {
+		_, renamed := d.rename[header]
+		return renamed && slices.Contains(strings.Fields(d.signature), f.names[f.columns[destination]])
+	})
+}
+
 // fromShortener reports whether the links have been in use elsewhere.
 func (f Format) fromShortener() bool { return f != Spreadsheet && f != List }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,12 @@ import (
 
 // maxCustomLinks bounds the further names of one row.
 const maxCustomLinks = 100
+
+// What a spreadsheet makes of the codes 12e45 and 12.
+var (
+	exponentPattern = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+	fractionPattern = regexp.MustCompile(`^\d+[.,]0+$`)
+)
 
 // place is where a row says that a link lives.
 type place struct {
@@ -32,7 +39,12 @@ func (r *rowReader) places() ([]place, error) {
 		p = r.readShortLink(text)
 	case text != "" && !r.file.Format.fromShortener() && isPlaceholder(text):
 		r.note("%s was read as no name", quote(text))
+	case exponentPattern.MatchString(text):
+		return nil, r.fault(name, "looks like a code that a spreadsheet has turned into a number; restore it in a column formatted as text, or start it with / if it is meant")
 	case text != "":
+		if fractionPattern.MatchString(text) {
+			r.note("the name %s is kept as it is, though a spreadsheet may have added its decimals", quote(text))
+		}
 		p.path = r.readName(text)
 		if !r.file.columns.has(domain) {
 			p.host = r.readShortLink(r.cell(shortLink)).host
@@ -61,9 +73,13 @@ func (r *rowReader) places() ([]place, error) {
 			places = append(places, custom)
 		}
 	}
-	// A link at a domain's root must fail, not get a generated code.
-	if places[0].path == "" && r.file.Format.fromShortener() && r.file.Format != Jetlink && r.cell(name)+r.cell(shortLink) != "" {
+	switch {
+	case places[0].path != "" || !r.file.Format.fromShortener():
+	case r.file.Format != Jetlink && r.cell(name)+r.cell(shortLink) != "":
+		// A link at a domain's root must fail, not get a generated code.
 		places[0].path = "/"
+	default:
+		r.note("the row has no short name, so the link gets a generated one")
 	}
 	return places, nil
 }

@@ -105,17 +105,18 @@ func (r *Results) Close() error {
 func (r *Results) copyRows(all bool) error {
 	for all || len(r.outcomes) > 0 {
 		row, err, ok := r.next()
-		switch {
-		case !ok || err != nil:
+		if !ok || err != nil {
 			return err
-		case row.Number == r.file.table.Header.Number:
+		}
+		switch kind := r.file.kindOf(row); {
+		case row.Number == r.file.table.Header.Number, kind == repeatedHeader:
 			err = r.writeHeader(row)
 		case len(r.outcomes) > 0 && r.outcomes[0].Row == row.Number:
 			err = r.write(row, r.merged())
 			r.outcomes = r.outcomes[:0]
-		case r.file.holdsLink(row):
+		case kind == linkRow:
 			err = r.write(row, [3]string{"", pending, "the import stopped before this row was confirmed; run it again with the original file"})
-		case row.Number < r.file.table.Header.Number:
+		case row.Number < r.file.table.Header.Number, kind != preamble && r.file.table.Kind != sheet.JSON:
 			err = r.write(row, [3]string{})
 		}
 		if err != nil {

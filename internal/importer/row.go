@@ -91,7 +91,7 @@ func (r *rowReader) readStatus() error {
 		past.Status, past.BlockReason = link.Blocked, reason
 		r.note("comes in blocked: %s", reason)
 	}
-	switch word := strings.ToLower(sheet.Trim(r.cell(status))); word {
+	switch word := keyword(r.cell(status)); word {
 	case "active", "enabled", "live", "archived", "hidden":
 	case "expired", "retired":
 		past.Status = link.Status(word)
@@ -124,7 +124,7 @@ func (r *rowReader) readStatus() error {
 // readExpiry does not go by the order that other rows' dates show: rows are
 // typed by different people, and an expiry cannot be changed afterwards.
 func (r *rowReader) readExpiry() error {
-	text := sheet.Trim(r.cell(expiresAt))
+	text := narrow(r.cell(expiresAt))
 	if isNoDate(text) {
 		return nil
 	}
@@ -140,7 +140,7 @@ func (r *rowReader) readExpiry() error {
 }
 
 func (r *rowReader) readCreation() {
-	text := sheet.Trim(r.cell(createdAt))
+	text := narrow(r.cell(createdAt))
 	if isNoDate(text) {
 		return
 	}
@@ -168,7 +168,7 @@ func (r *rowReader) dateCause(err error) string {
 
 func (r *rowReader) readClicks() {
 	for _, f := range []field{clicks, importedClicks} {
-		text := sheet.Trim(r.cell(f))
+		text := narrow(r.cell(f))
 		if isBlank(text) {
 			continue
 		}
@@ -182,13 +182,13 @@ func (r *rowReader) readClicks() {
 
 func (r *rowReader) readBehaviour() error {
 	var ok bool
-	if r.draft.Editable, ok = readBool(sheet.Trim(r.cell(editable))); !ok {
+	if r.draft.Editable, ok = readBool(r.cell(editable)); !ok {
 		return r.fault(editable, "is neither yes nor no")
 	}
-	if r.draft.ForwardQuery, ok = readBool(sheet.Trim(r.cell(forwardQuery))); !ok {
+	if r.draft.ForwardQuery, ok = readBool(r.cell(forwardQuery)); !ok {
 		return r.fault(forwardQuery, "is neither yes nor no")
 	}
-	if text := sheet.Trim(r.cell(redirectStatus)); !isBlank(text) {
+	if text := narrow(r.cell(redirectStatus)); !isBlank(text) {
 		code, ok := readCount(text)
 		if !ok || code > 999 {
 			return r.fault(redirectStatus, "is not 301, 302, 307 or 308")

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"regexp"
@@ -8,11 +9,25 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
+
+	"github.com/jetlink/jetlink/internal/sheet"
 )
 
 // countPattern allows groups of thousands and a fraction of zeros. A count is
 // whole, so 1.234 and 1,234 mean the same.
 var countPattern = regexp.MustCompile(`^\+?(\d{1,3}(?:(?:,\d\d)*,\d{3}|[.'’ \x{a0}\x{202f}]\d{3})+|\d+)(?:[.,]0+)?$`)
+
+// narrow trims a number or a date, and spells it in ASCII if it was typed in the
+// full-width characters of an East Asian keyboard.
+func narrow(text string) string { return width.Fold.String(sheet.Trim(text)) }
+
+// keyword brings a word such as "Blocked." to the form in which it is compared.
+func keyword(text string) string {
+	text = strings.ToLower(narrow(text))
+	return cmp.Or(strings.TrimRight(text, ".!"), text)
+}
 
 func readCount(text string) (int64, bool) {
 	const limit = 1 << 53
@@ -33,7 +48,7 @@ func readCount(text string) (int64, bool) {
 }
 
 func readBool(text string) (value, ok bool) {
-	switch strings.ToLower(text) {
+	switch text = keyword(text); text {
 	case "true", "yes", "y", "t", "1", "x", "on", "ja", "wahr", "oui", "vrai", "sí", "verdadero":
 		return true, true
 	case "false", "no", "n", "f", "0", "off", "nein", "falsch", "non", "faux", "falso":

@@ -19,6 +19,9 @@ const maxDepth = 3
 
 // startsJSON tells JSON from a title such as "[Draft] links".
 func startsJSON(text []byte) bool {
+	if len(text) == 0 {
+		return false
+	}
 	rest := bytes.TrimSpace(text[1:])
 	return (text[0] == '{' || text[0] == '[') && (len(rest) == 0 || bytes.IndexByte([]byte(`{"]}`), rest[0]) >= 0)
 }
@@ -34,9 +37,10 @@ type jsonTable struct {
 func (t *Table) readJSON(ctx context.Context, r *bufio.Reader, sample []byte, opts Options) error {
 	t.Kind = JSON
 	j := &jsonTable{Table: t, columns: map[string]int{}}
-	read := j.readDocument
-	if isJSONLines(sample, opts) {
-		read = j.readLines
+	read := j.readLines
+	if start := pastRemarks(sample); !isJSONLines(start, opts) {
+		read = j.readDocument
+		_, _ = r.Discard(len(sample) - len(start)) // The sample is what r has buffered.
 	}
 	if err := read(ctx, r); err != nil {
 		return err
@@ -55,7 +59,7 @@ func (t *Table) readJSON(ctx context.Context, r *bufio.Reader, sample []byte, op
 func isJSONLines(sample []byte, opts Options) bool {
 	var records []bool
 	for line := range bytes.FieldsFuncSeq(sample, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = bytes.TrimSpace(line); len(line) == 0 {
+		if line = bytes.TrimSpace(line); len(line) == 0 || IsRemark(string(line)) {
 			continue
 		}
 		var members map[string]json.RawMessage
@@ -77,6 +81,9 @@ func (j *jsonTable) readLines(ctx context.Context, r *bufio.Reader) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if IsRemark(row.Cell(0)) {
+			continue
 		}
 		if row.Fault == "" && !row.Empty() {
 			row = j.row(row.Number, strings.TrimSuffix(Trim(row.Cells[0]), ","))

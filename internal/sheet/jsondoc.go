@@ -27,7 +27,7 @@ func (j *jsonTable) readDocument(ctx context.Context, r *bufio.Reader) error {
 	d.decoder = json.NewDecoder(d)
 	for {
 		token, err := d.decoder.Token()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || err != nil && d.onlyRemarksFollow() {
 			return nil
 		}
 		if err == nil {
@@ -39,9 +39,14 @@ func (j *jsonTable) readDocument(ctx context.Context, r *bufio.Reader) error {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return invalid("the JSON breaks off after record %d; download or export the file again", j.records)
 		case err != nil:
-			return invalid("the JSON cannot be read after record %d, near byte %d: %v", j.records, d.decoder.InputOffset(), err)
+			return invalid("the JSON cannot be read at record %d, past byte %d: %v", j.records+1, d.decoder.InputOffset(), err)
 		}
 	}
+}
+
+func (d *document) onlyRemarksFollow() bool {
+	rest, err := io.ReadAll(io.LimitReader(io.MultiReader(d.decoder.Buffered(), d.source), MaxRowBytes))
+	return err == nil && d.failed == nil && len(rest) < MaxRowBytes && IsRemark(string(rest)) && len(pastRemarks(rest)) == 0
 }
 
 // Read keeps the decoder from buffering more than one record's worth.

@@ -31,6 +31,8 @@ const (
 	maxColumns = 256
 	// headRows is how many rows that are not empty may come before the header.
 	headRows = 50
+	// maxStrayZeros is how many zero bytes the start of a text file may hold.
+	maxStrayZeros = 3
 
 	defaultMaxUnpacked = 1 << 30
 )
@@ -156,10 +158,10 @@ func (t *Table) decode(ctx context.Context, r *bufio.Reader, opts Options) error
 	switch {
 	case len(text) == 0:
 		return invalid("the file is empty")
-	case bytes.IndexByte(bytes.TrimRight(text[:min(len(text), 1024)], "\x00"), 0) >= 0, bytes.HasPrefix(text, []byte("%PDF")):
+	case bytes.Count(bytes.TrimRight(text[:min(len(text), 1024)], "\x00"), []byte{0}) > maxStrayZeros, bytes.HasPrefix(text, []byte("%PDF")):
 		return invalid("this is not a file of text; save the links as CSV, xlsx or JSON")
-	case startsJSON(text):
-		return t.readJSON(ctx, r, text, opts)
+	case startsJSON(pastRemarks(text)):
+		return t.readJSON(ctx, r, sample, opts)
 	case text[0] == '<' && !bytes.HasPrefix(text, []byte("<http")):
 		return invalid("this is a web page or XML; save the links as CSV, xlsx or JSON")
 	}
@@ -213,6 +215,25 @@ func filled(cells []string) int {
 		}
 	}
 	return n
+}
+
+// IsRemark reports whether a line is a comment, or the fence of a block that was
+// copied from a page or a chat.
+func IsRemark(line string) bool {
+	line = Trim(line)
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "```") || strings.HasPrefix(line, "// ")
+}
+
+// pastRemarks returns text from its first line that is neither empty nor a remark.
+func pastRemarks(text []byte) []byte {
+	for {
+		text = bytes.TrimLeft(text, " \t\r\n")
+		line, length := cutLine(text)
+		if !IsRemark(string(line[:min(len(line), 8)])) {
+			return text
+		}
+		text = text[length:]
+	}
 }
 
 // IsAddress reports whether a cell starts as a web address does.
