@@ -23,7 +23,7 @@ func Root(ctx context.Context) (string, error) {
 
 // BuildNATS builds the nats-server of the version in go.mod.
 func BuildNATS(ctx context.Context, root, output string) error {
-	return build(ctx, root, output, "github.com/nats-io/nats-server/v2")
+	return Build(ctx, root, output, "github.com/nats-io/nats-server/v2")
 }
 
 // Mutation replaces a piece of the source for one build, and changes no file.
@@ -44,11 +44,6 @@ func (m Mutation) Apply(root string) ([]byte, error) {
 	return []byte(strings.Replace(string(source), m.Old, m.New, 1)), nil
 }
 
-// BuildJetlink builds the binary as it is shipped.
-func BuildJetlink(ctx context.Context, root, output string) error {
-	return build(ctx, root, output, "./cmd/jetlink")
-}
-
 // BuildMutant builds the binary with a mutation, whose files it leaves beside it.
 func BuildMutant(ctx context.Context, root, output string, m Mutation) error {
 	source, err := m.Apply(root)
@@ -65,10 +60,11 @@ func BuildMutant(ctx context.Context, root, output string, m Mutation) error {
 	if err := os.WriteFile(output+".overlay", overlay, 0o600); err != nil {
 		return err
 	}
-	return build(ctx, root, output, "-overlay", output+".overlay", "./cmd/jetlink")
+	return Build(ctx, root, output, "-overlay", output+".overlay", "./cmd/jetlink")
 }
 
-func build(ctx context.Context, root, output string, args ...string) error {
+// Build runs go build in the repository.
+func Build(ctx context.Context, root, output string, args ...string) error {
 	// Linking takes much less time without debug information.
 	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", output}, args...)...)
 	cmd.Dir = root

@@ -129,7 +129,7 @@ func (r *round) pureResolvers() []*testbed.Service {
 // with it. It goes on answering them after the others have chosen a new leader.
 func deposeLeader() fault {
 	return fault{name: "leave resolvers with a deposed leader", outlast: true, inject: func(r *round) func() {
-		leader, stranded := pick(r.rng, r.Nodes), r.pureResolvers()
+		leader, stranded := pick(r.rng, r.Nodes), r.unharmed(r.pureResolvers())
 		if gateway, both := pick(r.rng, r.gateways), len(r.workingGateways()) == len(r.gateways); r.rng.IntN(2) == 0 && both {
 			stranded = append(stranded, gateway)
 		}

@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,12 +72,18 @@ func newRig(t *testing.T, jetlink string) *rig {
 	must(t, err)
 	t.Cleanup(r.Close)
 	r.client = newClient(t.Context(), r.AdminKey)
-	conn := r.connect("admin", nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
+	r.store = r.storeAs("admin")
+	return r
+}
+
+func (r *rig) storeAs(user string) (store *streams.Store) {
+	r.t.Helper()
+	conn := r.connect(user, nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
 	r.await(func() (err error) {
-		r.store, err = streams.Open(t.Context(), conn)
+		store, err = streams.Open(r.t.Context(), conn)
 		return err
 	})
-	return r
+	return store
 }
 
 func (r *rig) connect(user string, options ...nats.Option) *nats.Conn {
@@ -295,20 +300,4 @@ func (r *rig) judge() {
 		}
 	}
 	must(r.t, r.Crashed())
-}
-
-// metric returns the value of one series, spelled as on the metrics page.
-func (r *rig) metric(s *testbed.Service, series string) (value float64) {
-	r.t.Helper()
-	r.await(func() error {
-		page, err := s.Get(r.t.Context(), "/-/metrics")
-		for line := range strings.Lines(page) {
-			if text, ok := strings.CutPrefix(line, series+" "); ok {
-				value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
-				return err
-			}
-		}
-		return cmp.Or(err, fmt.Errorf("%s has no metric %s", s.Name, series))
-	})
-	return value
 }
