@@ -1,7 +1,7 @@
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build run test bench dist lint clean
+.PHONY: build run cluster test chaos bench dist lint clean
 
 build: ## Build bin/jetlink
 	CGO_ENABLED=0 go build -o bin/jetlink ./cmd/jetlink
@@ -9,10 +9,21 @@ build: ## Build bin/jetlink
 run: build ## Start the service, with its data in ./data; ARGS holds further flags
 	@exec bin/jetlink serve $(ARGS)
 
+cluster: build ## Start three NATS nodes, two gateways and a projector on loopback, until Ctrl-C
+	go build -o bin/nats-server github.com/nats-io/nats-server/v2
+	go build -o bin/cluster ./internal/testbed/local
+	@exec bin/cluster $(ARGS)
+
 test: ## Run every test
 	go build $(RACE) -o bin/jetlink-test ./cmd/jetlink
 	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -parallel 4 -timeout 13m ./...
 	@go test $(RACE) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
+
+FAULTS ?= 200
+SEED ?= 0
+chaos: ## Inject FAULTS faults into clusters, and show that the checker can fail; needs a quiet machine
+	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 3h -run '^TestFaults$$' -faults $(FAULTS) -seed $(SEED) $(ARGS)
+	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 1h -run '^(TestTheCheckerCatchesMutants|TestPools)$$' -faults 1 -seed $(SEED)
 
 BENCH ?= .
 bench: build ## Measure against nginx and bare JetStream; needs Linux, two cores, wrk and nginx
