@@ -1,0 +1,65 @@
+package bench_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jetlink/jetlink/internal/natstest"
+)
+
+// nginx is the baseline: one worker, no access log, and a static map.
+type nginx struct {
+	url     string
+	process process
+	// holds is false for a link that the map, which ignores case, takes for another.
+	holds func(int) bool
+}
+
+func startNginx(b *testing.B, s seed) nginx {
+	dir, address := b.TempDir(), fmt.Sprintf("127.0.0.1:%d", natstest.FreePort(b))
+	var entries strings.Builder
+	first := map[string]int{}
+	for i := range s.count() {
+		if _, taken := first[strings.ToLower(s.path(i))]; !taken {
+			first[strings.ToLower(s.path(i))] = i
+			fmt.Fprintf(&entries, "%s %q;\n", s.path(i), destination(i))
+		}
+	}
+	conf := filepath.Join(dir, "nginx.conf")
+	must(b, os.WriteFile(conf, fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid;
+		events { worker_connections 4096; }
+		http {
+			access_log off; keepalive_requests 1000000000;
+			client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
+			map_hash_max_size 1048576; map_hash_bucket_size 256;
+			map $uri $destination { %s }
+			server {
+				listen %s;
+				if ($destination) { return 302 $destination; }
+				return 404;
+			}
+		}`, &entries, address), 0o600))
+	n := nginx{
+		url: "http://" + address, process: launch(b, serverCore, "nginx", "-p", dir, "-e", "stderr", "-c", conf),
+		holds: func(i int) bool { return first[strings.ToLower(s.path(i))] == i },
+	}
+	natstest.Eventually(b, "nginx has started", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	s.check(b, n.url, n.holds)
+	return n
+}
+
+func (n nginx) follow(b *testing.B, paths string) func() sample {
+	n.process.pause()
+	return func() sample {
+		n.process.resume()
+		defer n.process.pause()
+		return followLoad(n.url, paths).measure(b, n.process)
+	}
+}

@@ -1,0 +1,91 @@
+package bench_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jetlink/jetlink/internal/jettest"
+)
+
+// Redirects are measured with the server on one core and the load on another.
+const serverCore, loadCore, bothCores = "0", "1", "0,1"
+
+// process is the ID of one that the benchmark started.
+type process int
+
+func (p process) pause()  { _ = syscall.Kill(int(p), syscall.SIGSTOP) }
+func (p process) resume() { _ = syscall.Kill(int(p), syscall.SIGCONT) }
+
+// cpu returns the seconds that the process has spent on a processor.
+func (p process) cpu(b *testing.B) float64 {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p))
+	must(b, err)
+	const user, system, ticksPerSecond = 11, 12, 100
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	return (number(b, fields[user]) + number(b, fields[system])) / ticksPerSecond
+}
+
+// anonymousMB returns the resident memory that no file backs.
+func (p process) anonymousMB(b *testing.B) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p))
+	must(b, err)
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
+	return number(b, strings.Fields(rest)[0]) * 1024 / 1e6
+}
+
+func number(b *testing.B, text string) float64 {
+	n, err := strconv.ParseFloat(text, 64)
+	must(b, err)
+	return n
+}
+
+func command(b *testing.B, name string, args ...string) string {
+	b.Helper()
+	output, err := exec.Command(name, args...).CombinedOutput()
+	if err != nil {
+		b.Fatalf("%s: %v\n%s", name, err, output)
+	}
+	return string(output)
+}
+
+// launch starts a program on some cores, until the benchmark ends.
+func launch(b *testing.B, cores string, args ...string) process {
+	cmd := exec.Command("taskset", append([]string{"-c", cores}, args...)...)
+	cmd.Stderr = os.Stderr
+	jettest.DieWithParent(cmd)
+	must(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return process(cmd.Process.Pid)
+}
+
+// stayOn keeps the benchmark's own process on some cores until the benchmark ends.
+func stayOn(b *testing.B, cores string) {
+	pin := func(cores string) {
+		command(b, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(os.Getpid()))
+		runtime.GOMAXPROCS(strings.Count(cores, ",") + 1)
+	}
+	pin(cores)
+	b.Cleanup(func() { pin(bothCores) })
+}
+
+// diskBytes returns the space that a folder's files take.
+func diskBytes(b *testing.B, dir string) (total float64) {
+	must(b, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			total += float64(info.Sys().(*syscall.Stat_t).Blocks * 512)
+		}
+		return nil // A running server removes files meanwhile.
+	}))
+	return total
+}

@@ -1,0 +1,54 @@
+-- The load that wrk sends. Arguments: a mode, a seed, and a file of 8-byte paths or an API key.
+local browser = "User-Agent: Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36\r\n"
+  .. "Referer: https://news.example.org/item\r\n"
+local random = math.random
+
+local function post(path, key, headers, body)
+  return "POST " .. path .. " HTTP/1.1\r\nHost: short.example\r\nAuthorization: Bearer " .. key
+    .. "\r\nContent-Type: application/json\r\n" .. headers .. "Content-Length: " .. #body .. "\r\n\r\n" .. body
+end
+
+local function link()
+  return string.format('{"longUrl":"https://www.example.com/campaigns/2027/spring/articles/%07d?utm_source=newsletter"}', random(9999999))
+end
+
+local next_request
+
+function init(args)
+  local mode, seed, sent = args[1], args[2], 0
+  math.randomseed(tonumber(seed))
+  if mode == "follow" then
+    local paths = assert(io.open(args[3], "rb")):read("*a")
+    local count, rest = #paths / 8, " HTTP/1.1\r\nHost: short.example\r\n" .. browser .. "\r\n"
+    next_request = function()
+      local at = random(count) * 8
+      return "GET " .. paths:sub(at - 7, at) .. rest
+    end
+  elseif mode == "scan" then
+    next_request = function()
+      return string.format("GET /no%x HTTP/1.1\r\nHost: short.example\r\nX-Forwarded-For: 10.%d.%d.%d\r\n\r\n",
+        random(2 ^ 31), random(255), random(255), random(255))
+    end
+  elseif mode == "create" then
+    next_request = function() return post("/api/v1/urls", args[3], "", link()) end
+  elseif mode == "keyed" then
+    next_request = function()
+      sent = sent + 1
+      return post("/api/v1/urls", args[3], "Idempotency-Key: " .. seed .. "-" .. sent .. "\r\n", link())
+    end
+  elseif mode == "batch" then
+    next_request = function()
+      local links = {}
+      for i = 1, 100 do links[i] = link() end
+      return post("/api/v1/urls/batch", args[3], "", '{"links":[' .. table.concat(links, ",") .. "]}")
+    end
+  end
+end
+
+function request() return next_request() end
+
+function done(summary)
+  local e = summary.errors
+  io.write(string.format('\n{"requests":%d,"microseconds":%d,"refused":%d,"broken":%d}\n',
+    summary.requests, summary.duration, e.status, e.connect + e.read + e.write + e.timeout))
+end
