@@ -36,6 +36,7 @@ and never replaces a stream. The number of shards changes only by a backup and a
 				return err
 			}
 			defer conn.Close()
+			natsd.Survey(cmd.Context(), conn, a.quietLogger())
 			store, err := service.Init(cmd.Context(), conn, layout)
 			if err != nil {
 				return err

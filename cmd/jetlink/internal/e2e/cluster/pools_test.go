@@ -26,6 +26,7 @@ func TestPools(t *testing.T) {
 	}{
 		{"each user has only its own rights", checkRights},
 		{"a subscriber reads events", checkSubscriber},
+		{"every feature works within those rights", checkFeatures},
 		{"every node is seen to sync", checkSyncing},
 		{"a resolver follows the bucket through its own account", checkWatch},
 		{"the documented metrics exist", checkDocumentedMetrics},

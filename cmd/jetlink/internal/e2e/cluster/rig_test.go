@@ -125,7 +125,9 @@ func (r *rig) withPostgres() {
 
 func (r *rig) add(name, roles, user string, budget time.Duration) *testbed.Service {
 	r.t.Helper()
-	cfg := testbed.ServiceConfig{Name: name, Roles: roles, User: user, Budget: budget, Args: []string{"--base-url", "https://go.example", "--miss-rate", "0"}}
+	cfg := testbed.ServiceConfig{Name: name, Roles: roles, User: user, Budget: budget, Args: []string{
+		"--base-url", "https://go.example", "--miss-rate", "0", "--retire-after", "0s", "--webhook-allow", "127.0.0.1/32",
+	}}
 	if r.postgres != nil && roles != "resolver" {
 		cfg.Postgres = r.postgres.URL()
 	}
@@ -258,6 +260,9 @@ func (r *rig) readLog() (log []history.Link) {
 					stored, err := wire.Decode(e.Data)
 					must(r.t, err)
 					l := stored.Link
+					if !l.ExpiresAt.IsZero() {
+						continue // The recorded clients make none, and retirement erases their past.
+					}
 					log = append(log, history.Link{Name: l.Ref.Key.Path(), ID: l.ID, Version: l.Version, Destination: l.LongURL, Blocked: l.Blocked})
 				}
 				return nil
