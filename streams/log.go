@@ -90,8 +90,3 @@ func (s *Shard) LoadAfter(ctx context.Context, ref link.Ref, after uint64) (Entr
 func (s *Shard) Confirm(ctx context.Context, ref link.Ref, seq uint64) error {
 	return s.stream.confirm(ctx, logSubject(ref), seq)
 }
-
-// PurgeBefore removes a link's events before the one with the given sequence.
-func (s *Shard) PurgeBefore(ctx context.Context, ref link.Ref, seq uint64) error {
-	return s.stream.purge(ctx, logSubject(ref), seq)
-}

@@ -12,8 +12,13 @@ import (
 	"github.com/jetlink/jetlink/internal/wire"
 )
 
-// purgeTurn is how long a run purges before tombstones get their turn again.
-const purgeTurn = 2 * time.Second
+const (
+	// purgeTurn is how long a run purges before tombstones get their turn again.
+	purgeTurn = 2 * time.Second
+	// standBy is how long a process leaves purging to another whose work it has
+	// seen. Two would work in step, and a second purge of a link is a costly one.
+	standBy = 10 * time.Second
+)
 
 // settling finds the sequences that were stored at least PurgeDelay ago. It goes
 // by when this process saw them, so no two machines' clocks are compared.
@@ -61,7 +66,7 @@ func (w *worker) purge(ctx context.Context) (more bool, err error) {
 		if more = it.order <= min(settled, projected); !more || time.Since(began) > purgeTurn {
 			break
 		}
-		if err = w.purgeLink(ctx, it); err != nil {
+		if more, err = w.purgeLink(ctx, it); !more || err != nil {
 			break
 		}
 		done = append(done, edit{tombstones, it, true})
@@ -83,24 +88,29 @@ func (w *worker) projected(ctx context.Context) (uint64, error) {
 	return min(position, checkpoint.Position), err
 }
 
-func (w *worker) purgeLink(ctx context.Context, it item) error {
-	first, err := w.shard.LoadAfter(ctx, it.ref, 0)
-	if err != nil || first.Seq >= it.order {
-		return err // Another process has done it.
+// purgeLink reports whether nothing is left to do for a link.
+func (w *worker) purgeLink(ctx context.Context, it item) (done bool, err error) {
+	switch earlier, err := w.shard.HasEventsBefore(ctx, it.ref, it.order); {
+	case err != nil:
+		return false, err
+	case !earlier:
+		w.otherPurged = w.cfg.Now()
+		return true, nil
+	case w.cfg.Now().Sub(w.otherPurged) < standBy:
+		return false, nil
 	}
-	// A purge with no tombstone behind it would free the name, so the schedule's
-	// word is not enough.
+	// The schedule's word is not enough to erase a link's history.
 	if found, err := w.isTombstone(ctx, it.ref, it.order); err != nil || !found {
-		return err
+		return err == nil, err
 	}
 	began := time.Now()
 	if err := w.shard.PurgeBefore(ctx, it.ref, it.order); err != nil {
-		return err
+		return false, err
 	}
 	w.purged.Inc()
 	// The server loads a block for each cold subject, and appends wait meanwhile.
 	retry.Sleep(ctx, time.Since(began))
-	return nil
+	return true, nil
 }
 
 func (w *worker) isTombstone(ctx context.Context, ref link.Ref, seq uint64) (bool, error) {

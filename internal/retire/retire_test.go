@@ -265,10 +265,36 @@ func TestNothingIsPurgedWithoutATombstoneBehindIt(t *testing.T) {
 	_, err := r.Commands.Block(t.Context(), r.Admin, l.Ref, "")
 	must(t, err)
 	b := newBench(t, r, t.TempDir())
-	for _, seq := range []uint64{2, 3} {
-		must(t, b.job.workers[0].purgeLink(t.Context(), item{seq, l.Ref}))
+	for _, seq := range []uint64{1, 2} {
+		_, err := b.job.workers[0].purgeLink(t.Context(), item{seq, l.Ref})
+		must(t, err)
 	}
 	b.want(l, "created blocked")
+}
+
+func TestAJobStandsByWhileAnotherPurges(t *testing.T) {
+	t.Parallel()
+	r := rigtest.New(t, natstest.NewServer(t), streams.Layout{}, sqlstore.Config{})
+	r.ProjectLinks()
+	first, second := r.Create(expiring("first", time.Hour)), r.Create(expiring("second", 2*time.Hour))
+	b := newBench(t, r, t.TempDir())
+	b.pass(time.Hour + after)
+	b.run()
+	must(t, r.Store.Shards()[0].PurgeBefore(t.Context(), first.Ref, 3)) // The other job does this, and dies.
+	b.pass(time.Hour)
+	_, err := r.Commands.Retire(t.Context(), second.Ref, after)
+	must(t, err)
+	natstest.Eventually(t, "the projector has passed the tombstones", func() bool {
+		position, err := b.job.workers[0].projected(t.Context())
+		return err == nil && position == 4
+	})
+	b.run()
+	b.pass(standBy - time.Millisecond)
+	b.run()
+	b.want(second, "created retired")
+	b.pass(time.Millisecond)
+	b.run()
+	b.want(second, "retired")
 }
 
 func TestNoTombstoneIsAppendedWhileWritesAreStopped(t *testing.T) {

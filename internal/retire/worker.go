@@ -38,6 +38,8 @@ type worker struct {
 
 	schedule *schedule
 	settling settling
+	// otherPurged is when a link was last found purged already.
+	otherPurged time.Time
 }
 
 // run does what is due, and reports whether more is.

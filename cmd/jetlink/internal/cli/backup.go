@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetlink/jetlink/cmd/jetlink/internal/client"
 	"github.com/jetlink/jetlink/internal/archive"
+	"github.com/jetlink/jetlink/internal/problem"
 	"github.com/jetlink/jetlink/internal/rest"
 )
 
@@ -76,6 +77,7 @@ func (a *app) download(ctx context.Context, c *client.Client, body rest.BackupRe
 	summary, err := c.Backup(ctx, body, io.MultiWriter(to, meter))
 	meter.bar.clear()
 	switch {
+	case problem.Is(err, problem.Unauthenticated), problem.Is(err, problem.Forbidden):
 	case body.Final && err != nil:
 		a.notef("Writes may be stopped; `jetlink status` says so, and `jetlink writes resume` starts them again.")
 	case body.Final:

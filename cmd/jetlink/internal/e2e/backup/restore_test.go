@@ -106,6 +106,8 @@ func TestBackUpVerifyAndRestoreOnOneMachine(t *testing.T) {
 	}
 	s := serve(t, data)
 	awaitRequests(t, s, kept.Key, 3)
+	s.Run("replay", "clicks").OK(t) // The new click stream is empty.
+	awaitRequests(t, s, kept.Key, 3)
 	// As the manual says, the later block and the later name are unknown.
 	s.Get(kept.Path).Want(t, http.StatusFound)
 	s.Get(since.Path).Want(t, http.StatusNotFound)

@@ -1,0 +1,55 @@
+package streams
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetlink/jetlink/internal/link"
+)
+
+// PurgeBefore removes a link's events before its tombstone, which has the given
+// sequence. It never removes a link's last event, so it cannot free a name.
+//
+// Asked to purge below a sequence, the server would load every block of the log
+// from the link's creation to its tombstone, with the stream locked. Asked to keep
+// one event, it stops at the last that it removes. It does search that far for a
+// link that was purged before, so callers ask HasEventsBefore first.
+func (s *Shard) PurgeBefore(ctx context.Context, ref link.Ref, tombstone uint64) error {
+	last, err := s.Load(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if last.Seq != tombstone {
+		return fmt.Errorf("purge %s: its last event is at %d and not %d: %w", ref, last.Seq, tombstone, ErrConflict)
+	}
+	d, err := s.stream.known(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*requestTimeout)
+	defer cancel()
+	return translate("purge", s.stream.want.Name, d.handle.Purge(ctx, jetstream.WithPurgeSubject(logSubject(ref)), jetstream.WithPurgeKeep(1)))
+}
+
+// HasEventsBefore reports whether a link has more events than its tombstone, which
+// has the given sequence. The server answers from memory.
+func (s *Shard) HasEventsBefore(ctx context.Context, ref link.Ref, tombstone uint64) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// A handle of its own, because Info writes to it.
+	handle, err := s.stream.js.Stream(ctx, s.stream.want.Name)
+	if err != nil {
+		return false, translate("describe", s.stream.want.Name, err)
+	}
+	subject := logSubject(ref)
+	info, err := handle.Info(ctx, jetstream.WithSubjectFilter(subject))
+	if err != nil {
+		return false, translate("describe", s.stream.want.Name, err)
+	}
+	if info.State.LastSeq < tombstone {
+		return false, fmt.Errorf("describe %s: the server that answered has not reached sequence %d", s.stream.want.Name, tombstone)
+	}
+	return info.State.Subjects[subject] > 1, nil
+}
