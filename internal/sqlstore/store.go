@@ -203,7 +203,7 @@ func ensureFile(path string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(draft.Name())
+	defer func() { _ = os.Remove(draft.Name()) }() // A rename may have taken it.
 	if err := draft.Close(); err != nil {
 		return nil, err
 	}

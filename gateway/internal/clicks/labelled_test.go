@@ -18,7 +18,7 @@ func isbotAgents(t *testing.T, file string) []string {
 	var agents []string
 	for name, group := range groups {
 		// These groups stand among the browsers, but are not browsers.
-		if !strings.HasPrefix(name, "ZZZ Insignificat bots") {
+		if !strings.HasPrefix(name, "ZZZ Insignificat bots") { //nolint:misspell // as the source spells it
 			agents = append(agents, group...)
 		}
 	}
