@@ -200,3 +200,16 @@ func TestAViewThatCannotFollowStopsAcceptingKeys(t *testing.T) {
 		t.Errorf("a start on an event of a later release gave %v", err)
 	}
 }
+
+func TestAWriteThatOutlastsAStopIsNotAcknowledged(t *testing.T) {
+	t.Parallel()
+	server := natstest.NewServer(t)
+	install(t, server, streams.Layout{})
+	writer, backup := follow(t, server.Connect(), time.Minute), follow(t, server.Connect(), time.Minute)
+	err := writer.Write(t.Context(), func(ctx context.Context) error {
+		must(backup.StopWrites(ctx, admin()))
+		time.Sleep(control.WriteWindow)
+		return nil
+	})
+	wantProblem(t, err, problem.Unavailable, "writes were stopped")
+}

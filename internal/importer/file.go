@@ -127,7 +127,7 @@ func (f *File) survey(ctx context.Context) error {
 		f.Rows++
 		for i, cell := range row.Cells {
 			if cell = sheet.Trim(cell); cell != "" && i < len(contents) {
-				fmt.Fprintf(hash, "%d %d %d %s", f.Rows, i, len(cell), cell)
+				_, _ = fmt.Fprintf(hash, "%d %d %d %s", f.Rows, i, len(cell), cell) // A hash takes everything.
 				c := &contents[i]
 				c.filled, c.addresses = true, c.addresses || sheet.IsAddress(cell)
 				c.prose = c.prose || strings.ContainsFunc(cell, unicode.IsSpace)

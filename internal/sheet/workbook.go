@@ -36,7 +36,7 @@ func (t *Table) readWorkbook(ctx context.Context, r io.Reader, opts Options) (er
 	if err != nil {
 		return spoolError(err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // A leftover is no reason to refuse the file.
 	path := filepath.Join(dir, "book.xlsx")
 	if err := copyTo(path, r); err != nil {
 		return err

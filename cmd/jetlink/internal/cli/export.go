@@ -24,7 +24,7 @@ keys or statistics beyond each link's total.`,
   jetlink export --json | jq -r .longUrl`,
 	}
 	output := cmd.Flags().StringP("output", "o", "", "write to a `FILE` instead of standard output")
-	format := cmd.Flags().String("format", "", "`csv` or jsonl (default: jsonl with --json or a FILE that ends so, else csv)")
+	format := cmd.Flags().String("format", "", "the `FORMAT`: csv or jsonl (default: jsonl with --json or a FILE that ends so, else csv)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := a.exportFormat(*format, *output)
 		if err != nil {

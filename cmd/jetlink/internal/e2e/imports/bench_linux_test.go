@@ -53,9 +53,9 @@ func writeRows(b *testing.B, header, row string, n int) string {
 	}
 	defer file.Close()
 	w := bufio.NewWriter(file)
-	fmt.Fprintln(w, header)
+	_, _ = fmt.Fprintln(w, header) // Flush reports any failure.
 	for i := range n {
-		fmt.Fprintf(w, row+"\n", i)
+		_, _ = fmt.Fprintf(w, row+"\n", i)
 	}
 	if err := w.Flush(); err != nil {
 		b.Fatal(err)
