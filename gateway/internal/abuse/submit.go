@@ -98,9 +98,12 @@ func (q *Queue) count(ctx context.Context, ref link.Ref, reason string) error {
 func (q *Queue) find(ctx context.Context, r Report) (link.Link, error) {
 	host, paths := r.Domain, []string{r.Link}
 	if u, ok := parseShortURL(r.Link); ok {
-		if _, err := q.cfg.Commands.Domain(ctx, u.Host); err == nil {
+		switch _, err := q.cfg.Commands.Domain(ctx, u.Host); {
+		case err == nil:
 			host, paths = u.Host, []string{u.Path}
-		} else if strings.Contains(r.Link, "://") && problem.Is(err, problem.Invalid) {
+		case !problem.Is(err, problem.Invalid):
+			return link.Link{}, err
+		case strings.Contains(r.Link, "://"):
 			return link.Link{}, problem.Invalidf("path", "is not a short link of this service; give the short link, not the page that it led to")
 		}
 	} else if decoded, err := url.PathUnescape(r.Link); err == nil && decoded != r.Link {

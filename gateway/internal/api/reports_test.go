@@ -1,0 +1,124 @@
+package api_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jetlink/jetlink/gateway/internal/api/apitest"
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
+	"github.com/jetlink/jetlink/streams/event"
+)
+
+const reportsRoute = "/api/v1/reports"
+
+func report(c apitest.Caller, path, reason string) apitest.Answer {
+	return c.Post(reportsRoute, apitest.JSON(rest.SubmitReport{Path: path, Reason: reason}))
+}
+
+func reportQueue(admin apitest.Caller, query string) rest.Reports {
+	return apitest.Decode[rest.Reports](admin.Get(reportsRoute + query).Want(200))
+}
+
+func TestReportsFindTheLinkThatAVisitorMet(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	admin, anybody := s.Admin(t), s.As(t, "")
+	admin.Post("/api/v1/domains", `{"host": "go.example.net"}`).Want(201)
+	admin.Post("/api/v1/imports", `{"links": [
+		{"path": "/sale", "longUrl": "https://example.com/"}, {"path": "/sale", "domain": "go.example.net", "longUrl": "https://example.com/"},
+		{"path": "/a/launch", "longUrl": "https://example.com/"}, {"path": "/v1.2/café", "longUrl": "https://example.com/"},
+		{"path": "/*", "longUrl": "https://example.com/"}, {"path": "/down", "longUrl": "https://example.com/", "status": "blocked"}]}`).Want(200)
+	for spelling, want := range map[string]string{
+		" /sale ": "s.example.org/sale", "sale": "s.example.org/sale", "https://S.example.org/sale+?utm=1#x": "s.example.org/sale",
+		"go.example.net/sale).": "go.example.net/sale", "/a/Launch": "s.example.org/a/launch", "/*": "s.example.org/*",
+		"v1.2/café": "s.example.org/v1.2/café", "/v1.2/caf%C3%A9": "s.example.org/v1.2/café",
+	} {
+		report(anybody, spelling, "spam").Want(202)
+		queue := reportQueue(admin, "").Reports
+		if len(queue) != 1 || queue[0].Link.Domain+queue[0].Link.Path != want {
+			t.Fatalf("%q queued %s, want %s", spelling, apitest.JSON(queue), want)
+		}
+		admin.Post(reportsRoute+"/dismiss", apitest.JSON(rest.DismissReport{Path: queue[0].Link.Path, Domain: queue[0].Link.Domain})).Want(204)
+	}
+	s.Advance(time.Hour)
+	report(anybody, "/down", "spam").Want(202)
+	report(anybody, "/absent", "spam").Problem(404, problem.NotFound, "path", "matches no link")
+	report(anybody, "https://other.example/sale", "spam").Problem(400, problem.Invalid, "path", "not a short link of this service")
+	report(anybody, "", "spam").Problem(400, problem.Invalid, "path", "is required")
+	report(anybody, "/sale", " ").Problem(400, problem.Invalid, "reason", "is required")
+	report(anybody, "/sale", strings.Repeat("x", 1001)).Problem(400, problem.Invalid, "reason", "the limit is 1000")
+	if queue := reportQueue(admin, "").Reports; len(queue) != 0 {
+		t.Errorf("the queue holds %s", apitest.JSON(queue))
+	}
+}
+
+func TestAnAdminBlocksOrDismissesEachReport(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	admin, anybody := s.Admin(t), s.Another(t).As(t, "")
+	for _, name := range []string{"one", "two", "three"} {
+		admin.Create(linkWith(`"rootName": "` + name + `"`))
+		report(anybody, name, "the reporter's own words").Want(202)
+	}
+	first := reportQueue(admin, "?limit=2")
+	second := reportQueue(admin, "?limit=2&cursor="+first.Next)
+	if len(first.Reports) != 2 || first.Reports[0].Link.Path != "/one" || len(second.Reports) != 1 || second.Reports[0].Link.Path != "/three" || second.Next != "" {
+		t.Fatalf("the pages are %s and %s", apitest.JSON(first), apitest.JSON(second))
+	}
+	admin.Get(reportsRoute+"?limit=x").Problem(400, problem.Invalid, "limit", "from 1 to 200")
+	admin.Get(reportsRoute+"?cursor=x").Problem(400, problem.Invalid, "cursor", "earlier page")
+
+	report(anybody, "one", "worse").Want(202)
+	admin.Post(reportsRoute+"/dismiss", apitest.JSON(rest.DismissReport{Path: "/one", Revision: first.Reports[0].Revision})).
+		Problem(412, problem.Stale, "", "reported again")
+	for range 2 {
+		admin.Post(reportsRoute+"/dismiss", apitest.JSON(rest.DismissReport{Path: "/two", Revision: first.Reports[1].Revision})).Want(204)
+		l := apitest.Decode[event.Link](admin.Post(reportsRoute+"/block", `{"path": "/three"}`).Want(200))
+		if l.Status != "blocked" || l.BlockReason != "reported as abuse" || l.Version != 2 {
+			t.Errorf("the blocked link is %s", apitest.JSON(l))
+		}
+	}
+	admin.Post(reportsRoute+"/dismiss", `{"path": "/absent"}`).Problem(404, problem.NotFound, "path", "no link")
+	left := reportQueue(admin, "").Reports
+	if len(left) != 1 || left[0].Count != 2 || !slices.Equal(left[0].Reasons, []string{"the reporter's own words", "worse"}) {
+		t.Errorf("the queue holds %s", apitest.JSON(left))
+	}
+	if l := apitest.Decode[event.Link](admin.Get(routeOf("g:two"))); l.Status != "active" {
+		t.Errorf("the dismissed link is %s", l.Status)
+	}
+}
+
+func TestReportsAreBounded(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	admin, anybody, elsewhere := s.Admin(t), s.As(t, ""), s.Another(t).As(t, "")
+	admin.Create(linkWith(`"rootName": "popular"`))
+	for round, want := range []int{8, 10} {
+		var reporters sync.WaitGroup
+		for i := range 8 {
+			reporters.Go(func() {
+				if answer := report([]apitest.Caller{anybody, elsewhere}[i%2], "popular", fmt.Sprint(round, i)); answer.Status != 202 {
+					t.Errorf("got %d: %s", answer.Status, answer.Body)
+				}
+			})
+		}
+		reporters.Wait()
+		if queue := reportQueue(admin, "").Reports; len(queue) != 1 || queue[0].Count != want || len(queue[0].Reasons) != want {
+			t.Fatalf("want %d reports, and the queue holds %s", want, apitest.JSON(queue))
+		}
+	}
+
+	// Guesses at names count too. The allowance grows while the test runs.
+	answer := report(anybody, "absent", "spam")
+	for tries := 0; answer.Status == 404 && tries < 10; tries++ {
+		answer = report(anybody, "absent", "spam")
+	}
+	answer.Problem(429, problem.RateLimited, "", "too many reports")
+	s.Advance(30 * time.Second)
+	report(anybody, "popular", "spam").Want(202)
+}

@@ -1,0 +1,51 @@
+package console
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/wire"
+)
+
+func TestASessionOpensOnlyInItsInstallationAndLife(t *testing.T) {
+	site, err := wire.ParseSite("https://s.example.com")
+	if err != nil {
+		t.Fatal(err)
+	}
+	start := time.Unix(1_000_000, 0)
+	visitAt := func(secret string, after time.Duration) *visit {
+		c, err := New(Config{Secret: []byte(strings.Repeat(secret, 32)), Site: site, Now: func() time.Time { return start.Add(after) }, Logger: slog.Default()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return &visit{Console: c, w: httptest.NewRecorder(), r: httptest.NewRequestWithContext(t.Context(), http.MethodGet, home, nil)}
+	}
+	// JSON spells this key with six bytes for each.
+	want := session{Key: strings.Repeat("<", maxKey), Zone: "America/Argentina/ComodRivadavia"}
+	first := visitAt("a", 0)
+	sessionCookie.write(first, want)
+	sent, err := http.ParseSetCookie(first.w.Header().Get("Set-Cookie"))
+	if err != nil || len(sent.Name)+len(sent.Value) > 4096 {
+		t.Fatalf("the cookie is %v: %v", sent, err)
+	}
+	for _, c := range []struct {
+		secret string
+		after  time.Duration
+		opens  bool
+	}{{"a", 12*time.Hour - time.Second, true}, {"a", 12 * time.Hour, false}, {"b", 0, false}} {
+		v := visitAt(c.secret, c.after)
+		v.r.AddCookie(sent)
+		if got, ok := sessionCookie.read(v); ok != c.opens || ok && got != want {
+			t.Errorf("with the secret %s after %s: got %.20q, %t", c.secret, c.after, got.Key, ok)
+		}
+	}
+	v := visitAt("a", 0)
+	v.r.Header.Set("Cookie", noticeCookie.name+"="+sent.Value)
+	if _, ok := noticeCookie.read(v); ok {
+		t.Error("a session opens as a notice")
+	}
+}
