@@ -29,15 +29,15 @@ func (c *Cluster) Admin(ctx context.Context, fn func(context.Context, jetstream.
 	return fn(ctx, js)
 }
 
-// AwaitWhole waits until every process is ready, and every stream has a leader
-// and all of its replicas. The cluster can then afford to lose any node.
-func (c *Cluster) AwaitWhole(ctx context.Context) error {
+// Whole returns nil if every process is ready, and every stream has a leader and
+// all of its replicas. The cluster can then afford to lose any node.
+func (c *Cluster) Whole(ctx context.Context) error {
 	for _, p := range slices.Backward(c.Processes()) {
-		if err := p.AwaitReady(ctx); err != nil {
+		if _, err := p.Get(ctx, p.readyPath); err != nil {
 			return err
 		}
 	}
-	return Await(ctx, func() error { return c.Admin(ctx, checkReplicas) })
+	return c.Admin(ctx, checkReplicas)
 }
 
 func checkReplicas(ctx context.Context, js jetstream.JetStream) error {

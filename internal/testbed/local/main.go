@@ -97,11 +97,15 @@ func addServices(ctx context.Context, c *testbed.Cluster, o options) error {
 	}
 	for _, cfg := range append(services, testbed.ServiceConfig{Name: "projector", Roles: "projector", User: "projector"}) {
 		cfg.Budget, cfg.Postgres, cfg.Args = budget, o.postgres, []string{"--base-url", "http://" + o.gateways[0]}
-		if _, err := c.Add(cfg); err != nil {
+		s, err := c.Add(cfg)
+		if err == nil {
+			err = s.AwaitReady(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return c.AwaitWhole(ctx)
+	return nil
 }
 
 func announce(c *testbed.Cluster, o options) {

@@ -114,7 +114,7 @@ func checkRollingRestart(r *rig) {
 	for _, n := range r.Nodes {
 		must(r.t, n.Stop())
 		must(r.t, n.Start())
-		must(r.t, r.AwaitWhole(patiently(r.t)))
+		r.awaitWhole()
 		r.until(http.StatusCreated, func() history.Op { return r.create(r.gateways[0], draft{destination: r.newDestination("plain")}) })
 	}
 	r.awaitService()

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (r *rig) connect(user string, options ...nats.Option) *nats.Conn {
 }
 
 func (r *rig) keepEvidence() {
-	if !r.t.Failed() {
+	if !r.t.Failed() && !*keepFlag {
 		must(r.t, os.RemoveAll(r.dir))
 		return
 	}
@@ -157,12 +158,19 @@ func (r *rig) addProjector() *testbed.Service {
 // await fails the test unless an attempt comes to succeed with no process crashing.
 func (r *rig) await(attempt func() error) {
 	r.t.Helper()
+	began := time.Now()
+	var last error
 	err := testbed.Await(patiently(r.t), func() error {
 		if r.Crashed() != nil {
 			return nil
 		}
-		return attempt()
+		err := attempt()
+		last = cmp.Or(err, last)
+		return err
 	})
+	if waited := time.Since(began); waited > 3*time.Second && last != nil {
+		r.t.Logf("waited %s, last because %v", waited.Round(time.Second), last)
+	}
 	must(r.t, errors.Join(err, r.Crashed()))
 }
 
@@ -198,12 +206,17 @@ func (r *rig) newLink(gateway *testbed.Service, shard int) string {
 	return r.until(http.StatusCreated, func() history.Op { return r.create(gateway, d) }).Name
 }
 
+func (r *rig) awaitWhole() {
+	r.t.Helper()
+	r.await(func() error { return r.Whole(r.t.Context()) })
+}
+
 // awaitService waits until everything works: the cluster is whole, every gateway
 // creates in every shard, every resolver finds those links, and the projections
 // have them. Resolvers do without a projector, so only the last shows one at work.
 func (r *rig) awaitService() {
 	r.t.Helper()
-	must(r.t, r.AwaitWhole(patiently(r.t)))
+	r.awaitWhole()
 	for _, gateway := range r.gateways {
 		for shard := range shards {
 			name := r.newLink(gateway, shard)

@@ -82,8 +82,6 @@ func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 	time.Sleep(max(brief, r.linger))
 	r.note("    healing")
 	inAnyOrder(rng, heals)
-	must(r.t, r.AwaitWhole(patiently(r.t)))
-	r.note("    the cluster is whole")
 	r.awaitService()
 	r.note("    everything works")
 	s.to, s.unharmed = r.Now(), r.unharmed(r.Services)

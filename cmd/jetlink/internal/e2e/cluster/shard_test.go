@@ -33,7 +33,7 @@ func checkShardDown(r *rig) {
 			return err
 		})
 	})
-	must(r.t, r.AwaitWhole(patiently(r.t)))
+	r.awaitWhole()
 	node, err := r.Leader(patiently(r.t), logStream(down))
 	must(r.t, err)
 	node.Kill()
