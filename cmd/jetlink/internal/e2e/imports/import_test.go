@@ -136,15 +136,16 @@ func TestImport(t *testing.T) {
 
 func TestAnImportThatIsCutShortIsFinishedByTheNext(t *testing.T) {
 	t.Parallel()
-	// More than can be on its way at once, with a line of output that fills a pipe
-	// soon, so the import is still running when it is cut.
-	const rows = 3000
+	// A key that is no admin's sends 100 rows at a time. Their outcomes overfill a
+	// pipe, so the import is still running when it is cut.
+	const rows = 400
 	var content strings.Builder
 	content.WriteString("URL,Alias\n")
 	for i := range rows {
-		fmt.Fprintf(&content, "https://example.com/%d/%s,%s\n", i, strings.Repeat("x", 200), []string{"", fmt.Sprint("n", i), fmt.Sprint("n", i)}[i%3])
+		fmt.Fprintf(&content, "https://example.com/%d/%s,%s\n", i, strings.Repeat("x", 800), []string{"", fmt.Sprint("name", i)}[i%2])
 	}
 	s, file, output := start(t), save(t, "many.csv", content.String()), filepath.Join(t.TempDir(), "out.csv")
+	s.Key = newKey(t, s, "ada", `["create","read"]`)
 	reported := map[int]string{}
 	record := func(text string) {
 		for _, o := range lines[importer.Outcome](t, text[:strings.LastIndexByte(text, '\n')+1]) {
