@@ -59,6 +59,11 @@ func Create(ctx context.Context, conn *nats.Conn, layout Layout) (*Store, error)
 		if err := st.ensure(ctx, layout, state != stateReady || st == s.clicks.stream); err != nil {
 			return nil, err
 		}
+		if state != stateReady && conn.ConnectedClusterName() == "" {
+			if err := st.rewriteSettings(ctx); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return s, s.check(ctx, s.streams())
 }
@@ -116,6 +121,18 @@ func (s *stream) create(ctx context.Context, layout Layout) error {
 			return err
 		}
 	}
+}
+
+// rewriteSettings has a single server write a stream's settings again. One that
+// crashed while it first wrote them leaves a file without its checksum. It does not
+// mend that when the stream is created once more, and would drop the stream, with
+// all that it holds by then, at its next start.
+func (s *stream) rewriteSettings(ctx context.Context) error {
+	d, err := s.describe(ctx)
+	if err != nil {
+		return err
+	}
+	return s.update(ctx, d.info.Config)
 }
 
 func (l Layout) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
