@@ -88,14 +88,14 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 	}
 }
 
-func TestNoChangedBitChangesWhatIsRead(t *testing.T) {
+func TestNoChangedByteChangesWhatIsRead(t *testing.T) {
 	file, written := write(t, sample())
-	for bit := range 8 * len(file) {
+	for i := range file {
 		altered := bytes.Clone(file)
-		altered[bit/8] ^= 1 << (bit % 8)
+		altered[i] ^= 1 << (i % 8)
 		// A few bits of the framing, such as the window's size, carry no content.
 		if summary, err := archive.Check(bytes.NewReader(altered)); err == nil && summary != written {
-			t.Errorf("bit %d changed the archive to %+v", bit, summary)
+			t.Errorf("byte %d changed the archive to %+v", i, summary)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package backup_test
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -69,6 +68,15 @@ func plain(n int) []link.Draft {
 	drafts := make([]link.Draft, n)
 	for i := range drafts {
 		drafts[i].LongURL = fmt.Sprintf("https://example.com/%d", i)
+	}
+	return drafts
+}
+
+// long returns drafts whose events have over 8 KB each.
+func long(n int) []link.Draft {
+	drafts := plain(n)
+	for i := range drafts {
+		drafts[i].LongURL += "?" + strings.Repeat("x", 8000)
 	}
 	return drafts
 }
@@ -172,18 +180,17 @@ func TestANameRetiredDuringTheBackupIsInIt(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	r := rigtest.New(t, natstest.NewServer(t), streams.Layout{}, sqlstore.Config{})
-	// More than a reader of the log holds ahead, so that the walk cannot have the
-	// last link yet when it is purged.
-	drafts := plain(3600)
-	for i := range drafts {
-		drafts[i].LongURL += "?" + strings.Repeat(rand.Text(), 150)
+	// The first of these make the archive's first block. The others are more than a
+	// reader of the log holds ahead, in number and then in bytes, so the walk cannot
+	// have the last link yet when it is purged.
+	for _, drafts := range [][]link.Draft{long(20), plain(2100), long(560)} {
+		r.CreateAll(drafts...)
 	}
-	r.CreateAll(drafts...)
 	late := link.Draft{LongURL: "https://example.com/secret", NameKind: link.NameAlias, Name: "late", Expiry: link.Expiry{Kind: link.ExpiryAfter, Seconds: 1}}
 	ref := r.Create(late).Ref
 
 	var file bytes.Buffer
-	_, err := sourceOf(r).Write(ctx, &hook{Writer: &file, n: 4, call: func() {
+	_, err := sourceOf(r).Write(ctx, &hook{Writer: &file, n: 3, call: func() {
 		r.Advance(2 * time.Second)
 		_, err := r.Commands.Retire(ctx, ref, 0)
 		must(t, err)
@@ -194,8 +201,8 @@ func TestANameRetiredDuringTheBackupIsInIt(t *testing.T) {
 	must(t, err)
 
 	restored, summary := restore(t, file.Bytes(), 1, sqlstore.Config{}, 2*time.Second)
-	if summary.Counts.LinkEvents != 3601 {
-		t.Errorf("the archive has %d events; 3,602 would mean that the purge came too late to test anything", summary.Counts.LinkEvents)
+	if summary.Counts.LinkEvents != 2681 {
+		t.Errorf("the archive has %d events; one more would mean that the purge came too late to test anything", summary.Counts.LinkEvents)
 	}
 	if _, err := restored.Commands.Create(ctx, restored.Admin, commands.Create{Draft: late}); !problem.Is(err, problem.NameTaken) {
 		t.Errorf("taking the retired name gives %v", err)
@@ -250,7 +257,7 @@ func TestWhatCannotBeRestoredRightIsRefused(t *testing.T) {
 	r := rigtest.New(t, home, streams.Layout{}, homeSQL)
 	r.ProjectCatalog()
 	r.ProjectClicks()
-	clicked := r.CreateAll(plain(1200)...)[0]
+	clicked := r.CreateAll(long(140)...)[0]
 	r.Click(clicked, 7)
 	r.AwaitClicks(clicked, 7)
 	file := save(t, r)
