@@ -125,7 +125,8 @@ func (c *Cluster) configure(n *Node) error {
 	n.args = []string{"-c", c.cfg.Conf}
 	if c.cfg.Wired {
 		// Nodes tell each other of their peers, and would connect around the wires.
-		n.args = append(n.args, "--cluster_advertise", c.ports.deadEnd())
+		// So they tell of a port of the block on which nothing listens.
+		n.args = append(n.args, "--cluster_advertise", c.ports.Take())
 	}
 	n.env = append(n.env,
 		"NATS_NAME="+n.Name, "NATS_LISTEN="+n.clientAddr, "NATS_CLUSTER_LISTEN="+n.routeAddr, "NATS_MONITOR="+strings.TrimPrefix(n.HTTP, "http://"),

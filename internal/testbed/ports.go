@@ -33,7 +33,6 @@ func ReservePorts() (*Ports, error) {
 		}
 		p := &Ports{holder: holder, next: base + 1, end: base + blockSize}
 		if p.free() {
-			go p.refuse()
 			return p, nil
 		}
 		p.Close()
@@ -52,16 +51,6 @@ func (p *Ports) free() bool {
 	return true
 }
 
-func (p *Ports) refuse() {
-	for {
-		conn, err := p.holder.Accept()
-		if err != nil {
-			return
-		}
-		discard(conn)
-	}
-}
-
 // Take returns an address that has not been taken before.
 func (p *Ports) Take() string {
 	if p.next++; p.next > p.end {
@@ -69,9 +58,6 @@ func (p *Ports) Take() string {
 	}
 	return loopback(p.next - 1)
 }
-
-// deadEnd returns an address at which every connection is closed at once.
-func (p *Ports) deadEnd() string { return p.holder.Addr().String() }
 
 // Close gives the block back.
 func (p *Ports) Close() { discard(p.holder) }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetlink/jetlink/internal/retry"
 )
 
 // Admin runs fn on a new connection as the admin user, for a bounded time.
@@ -40,21 +42,31 @@ func (c *Cluster) Whole(ctx context.Context) error {
 	return c.Admin(ctx, checkReplicas)
 }
 
-func checkReplicas(ctx context.Context, js jetstream.JetStream) error {
-	var faults []error
-	list := js.ListStreams(ctx)
-	for info := range list.Info() {
-		if info.Cluster == nil || info.Cluster.Leader == "" || len(info.Cluster.Replicas) != info.Config.Replicas-1 {
-			faults = append(faults, fmt.Errorf("%s lacks a leader or a replica", info.Config.Name))
-			continue
-		}
-		for _, peer := range info.Cluster.Replicas {
-			if !peer.Current || peer.Offline {
-				faults = append(faults, fmt.Errorf("%s is behind on %s", peer.Name, info.Config.Name))
+// checkReplicas looks several times, because under load a healthy replica is often
+// an entry behind.
+func checkReplicas(ctx context.Context, js jetstream.JetStream) (err error) {
+	type replica struct{ stream, node string }
+	current := map[replica]bool{}
+	for range 5 {
+		var faults []error
+		list := js.ListStreams(ctx)
+		for info := range list.Info() {
+			if info.Cluster == nil || info.Cluster.Leader == "" || len(info.Cluster.Replicas) != info.Config.Replicas-1 {
+				faults = append(faults, fmt.Errorf("%s lacks a leader or a replica", info.Config.Name))
+				continue
+			}
+			for _, peer := range info.Cluster.Replicas {
+				r := replica{info.Config.Name, peer.Name}
+				if current[r] = current[r] || peer.Current && !peer.Offline; !current[r] {
+					faults = append(faults, fmt.Errorf("%s is behind on %s", r.node, r.stream))
+				}
 			}
 		}
+		if err = errors.Join(append(faults, list.Err())...); err == nil || !retry.Sleep(ctx, 50*time.Millisecond) {
+			break
+		}
 	}
-	return errors.Join(append(faults, list.Err())...)
+	return err
 }
 
 // Leader waits for a stream to have a leader, and returns it.

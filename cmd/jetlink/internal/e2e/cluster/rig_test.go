@@ -169,7 +169,7 @@ func (r *rig) await(attempt func() error) {
 		return err
 	})
 	if waited := time.Since(began); waited > 3*time.Second && last != nil {
-		r.t.Logf("waited %s, last because %v", waited.Round(time.Second), last)
+		r.note("    waited %s, last because %v", waited.Round(time.Second), last)
 	}
 	must(r.t, errors.Join(err, r.Crashed()))
 }

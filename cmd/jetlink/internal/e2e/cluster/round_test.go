@@ -40,13 +40,11 @@ type span struct {
 }
 
 func (r *round) strike(s *testbed.Service) *testbed.Process {
-	r.note("    it strikes %s", s.Name)
 	r.struck = append(r.struck, s)
 	return &s.Process
 }
 
 func (r *round) lose(n *testbed.Node) *testbed.Process {
-	r.note("    it strikes %s", n.Name)
 	r.lost, r.lostAt = n, r.Now()
 	return &n.Process
 }
@@ -56,6 +54,16 @@ func (r *round) unharmed(all []*testbed.Service) []*testbed.Service {
 }
 
 func (r *round) workingGateways() []*testbed.Service { return r.unharmed(r.gateways) }
+
+func (r *round) victims() (names []string) {
+	for _, s := range r.struck {
+		names = append(names, s.Name)
+	}
+	if r.lost != nil {
+		names = append(names, r.lost.Name)
+	}
+	return names
+}
 
 // play injects the faults in order, heals them, and waits for the whole service.
 func (w *workload) play(rng *rand.Rand, faults ...fault) span {
@@ -80,7 +88,7 @@ func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 		brief = 0
 	}
 	time.Sleep(max(brief, r.linger))
-	r.note("    healing")
+	r.note("    healing %s", r.victims())
 	inAnyOrder(rng, heals)
 	r.awaitService()
 	r.note("    everything works")
