@@ -117,7 +117,15 @@ func (q *Queue) List(ctx context.Context, by control.Key, cursor string, limit i
 		if err := json.Unmarshal(register.Data, &entry.Reports); err != nil {
 			return Page{}, fmt.Errorf("read the reports of %s: %w", refOf(register.Name), err)
 		}
-		if entry.Link, err = q.cfg.Commands.Get(ctx, by, refOf(register.Name)); err != nil {
+		entry.Link, err = q.cfg.Commands.Get(ctx, by, refOf(register.Name))
+		if problem.Is(err, problem.NotFound) {
+			// A backup can hold the report of a link that was made too late for it.
+			if err := q.cfg.Reports.Delete(ctx, register.Name, register.Seq); err != nil {
+				return Page{}, unavailable(err)
+			}
+			continue
+		}
+		if err != nil {
 			return Page{}, err
 		}
 		page.Entries = append(page.Entries, entry)

@@ -93,6 +93,21 @@ func TestAnAdminBlocksOrDismissesEachReport(t *testing.T) {
 	}
 }
 
+func TestARestoredReportOfAnAbsentLinkDoesNotJamTheQueue(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	if _, err := s.Config.Store.Reports().Store(t.Context(), "open//g:absent", []byte(`{"count": 1}`), 0); err != nil {
+		t.Fatal(err)
+	}
+	admin := s.Admin(t)
+	report(admin, admin.Create(linkWith(`"rootName": "present"`)).Path, "spam").Want(202)
+	for _, query := range []string{"", "?limit=1"} {
+		if queue := reportQueue(admin, query).Reports; len(queue) != 1 || queue[0].Link.Path != "/present" {
+			t.Errorf("the queue holds %s", apitest.JSON(queue))
+		}
+	}
+}
+
 func TestReportsAreBounded(t *testing.T) {
 	t.Parallel()
 	s := apitest.New(t)

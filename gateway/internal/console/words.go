@@ -32,7 +32,10 @@ type piece struct {
 
 // bare returns an address without its scheme.
 func bare(address string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://")
+	if scheme, rest, ok := strings.Cut(address, "://"); ok && (strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http")) {
+		return rest
+	}
+	return address
 }
 
 // authority returns the host and port of an address, whose scheme is optional.
