@@ -422,7 +422,7 @@ func hostileText(t *testing.T, s *jettest.Server, b *tab) {
 // Another port of this host is the hardest case: browsers send it SameSite cookies.
 func otherSites(t *testing.T, s *jettest.Server, b *tab) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!DOCTYPE html><form method="post" action="%s/shorten"><input name="longUrl" value="https://example.com/">
+		_, _ = fmt.Fprintf(w, `<!DOCTYPE html><form method="post" action="%s/shorten"><input name="longUrl" value="https://example.com/">
 			<input name="rootName" value="forged"><button>Go</button></form><iframe src="%[1]s"></iframe>`, s.URL+home)
 	}))
 	defer other.Close()

@@ -62,7 +62,7 @@ func (v visitor) upload(content string, cut int) jettest.Answer {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	file, _ := form.CreateFormFile("file", "links.csv")
-	fmt.Fprint(file, content)
+	_, _ = fmt.Fprint(file, content)
 	_ = form.Close()
 	return v.post("/import/upload", body.String()[:body.Len()-cut], http.Header{"Content-Type": {form.FormDataContentType()}})
 }
