@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"errors"
 
 	"github.com/oklog/ulid/v2"
 
@@ -35,7 +34,7 @@ type mutation struct {
 	ref    link.Ref
 	decide decision
 	id     ulid.ULID
-	// unsure is the sequence that an append with no clear answer expected.
+	// unsure is the sequence that an append that was not acknowledged expected.
 	unsure uint64
 	result loaded
 }
@@ -77,9 +76,9 @@ func (m *mutation) attempt(ctx context.Context) error {
 	}
 	seq, err := m.append(ctx, m.id, change, current.seq)
 	if err != nil {
-		if !errors.Is(err, streams.ErrConflict) {
-			m.unsure = max(m.unsure, current.seq)
-		}
+		// Even a conflict may come from a deposed leader, of an append that the
+		// real one stores.
+		m.unsure = max(m.unsure, current.seq)
 		return err
 	}
 	m.result.Change, m.result.ID, m.result.seq = change, m.id.String(), seq

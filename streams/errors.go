@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	// ErrConflict means that a conditional write was not stored, because its
-	// subject has moved on or another write to it is in flight.
+	// ErrConflict means that a server refused a conditional write, because its
+	// subject has moved on or another write to it is in flight. On a cluster that
+	// server may be a deposed leader, and the real one may store the write.
 	ErrConflict = errors.New("another write came first")
 	// ErrTimeout means that no answer came. A write may yet be stored.
 	ErrTimeout = errors.New("no answer from NATS in time")

@@ -68,8 +68,8 @@ func (s *Shard) Index() int { return s.index }
 func (s *Shard) Down() bool { return s.stream.silent.Load() }
 
 // Append stores a link's event if its last one has the expected sequence, which
-// is zero for a new link. Otherwise it returns ErrConflict. After any other
-// error the event may or may not be stored.
+// is zero for a new link. Otherwise it returns ErrConflict. After any error,
+// that one too, the event may or may not be stored.
 func (s *Shard) Append(ctx context.Context, ref link.Ref, data []byte, expected uint64) (uint64, error) {
 	return s.appender.append(ctx, logSubject(ref), data, expected)
 }

@@ -48,7 +48,7 @@ func (r *Registers) Load(ctx context.Context, name string) (Entry, error) {
 
 // Store sets a value if the name has the expected revision, which is zero for a
 // new name, and returns the new revision. Otherwise it returns ErrConflict.
-// After any other error the value may or may not be stored.
+// After any error, that one too, the value may or may not be stored.
 func (r *Registers) Store(ctx context.Context, name string, value []byte, expected uint64) (uint64, error) {
 	return r.appender.append(ctx, r.subject(name), value, expected)
 }
