@@ -34,6 +34,10 @@ func TestFaults(t *testing.T) {
 	if len(rounds) == 0 {
 		t.Fatalf("no fault's name matches %q", only)
 	}
+	if i := slices.IndexFunc(rounds, func(round []fault) bool { return round[len(round)-1].outlast }); i >= 0 && !long() {
+		// A deposed leader is slow to rejoin, and only a further round waits for that.
+		rounds[i], rounds[len(rounds)-1] = rounds[len(rounds)-1], rounds[i]
+	}
 	var total tally
 	t.Cleanup(func() { t.Logf("seed %d: %s", seed, &total) })
 	for i := range min(clusters, len(rounds)) {
@@ -47,6 +51,9 @@ func TestFaults(t *testing.T) {
 			faults := 0
 			for j := i; j < len(rounds); j += clusters {
 				spans, faults = append(spans, w.play(fork(rng), rounds[j]...)), faults+len(rounds[j])
+			}
+			if long() {
+				r.awaitWhole()
 			}
 			w.finish()
 			r.judge()
@@ -124,7 +131,7 @@ func (y *tally) add(w *workload, spans []span, faults int) {
 		}
 	}
 	for _, s := range spans {
-		if y.visits += w.checkRedirects(ops, s); !s.nodeLost {
+		if y.visits += w.checkRedirects(ops, s); s.lostAt == 0 {
 			continue
 		}
 		stop, where := w.longestStop(ops, s)

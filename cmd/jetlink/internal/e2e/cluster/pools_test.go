@@ -109,6 +109,7 @@ func checkStandby(r *rig) {
 }
 
 func checkRollingRestart(r *rig) {
+	r.awaitWhole()
 	w := startWorkload(r, rand.New(rand.NewPCG(1, 0)))
 	s := span{from: r.Now(), unharmed: r.Services}
 	for _, n := range r.Nodes {

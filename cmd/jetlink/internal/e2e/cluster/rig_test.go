@@ -211,12 +211,14 @@ func (r *rig) awaitWhole() {
 	r.await(func() error { return r.Whole(r.t.Context()) })
 }
 
-// awaitService waits until everything works: the cluster is whole, every gateway
+// awaitService waits until everything works: every process is ready, every gateway
 // creates in every shard, every resolver finds those links, and the projections
 // have them. Resolvers do without a projector, so only the last shows one at work.
 func (r *rig) awaitService() {
 	r.t.Helper()
-	r.awaitWhole()
+	for _, s := range r.Services {
+		must(r.t, s.AwaitReady(patiently(r.t)))
+	}
 	for _, gateway := range r.gateways {
 		for shard := range shards {
 			name := r.newLink(gateway, shard)

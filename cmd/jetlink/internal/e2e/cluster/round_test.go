@@ -35,8 +35,8 @@ type round struct {
 type span struct {
 	from, to time.Duration
 	unharmed []*testbed.Service
-	// nodeLost is set if one NATS node was lost for long enough to be replaced.
-	nodeLost bool
+	// lostAt is when a NATS node was lost for long enough to be replaced, or zero.
+	lostAt time.Duration
 }
 
 func (r *round) strike(s *testbed.Service) *testbed.Process {
@@ -65,10 +65,12 @@ func (r *round) victims() (names []string) {
 	return names
 }
 
-// play injects the faults in order, heals them, and waits for the whole service.
+// play waits for the cluster to be whole, injects the faults in order, heals
+// them, and waits for the service to come back.
 func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 	r := &round{workload: w, rng: rng}
 	s := span{from: r.Now()}
+	r.awaitWhole()
 	outlast, brief := rng.IntN(2) == 0, time.Duration(200+rng.IntN(3000))*time.Millisecond
 	var heals []func()
 	for _, f := range faults {
@@ -76,7 +78,8 @@ func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 		r.note("%s", f.name)
 		heals, outlast = append(heals, f.inject(r)), outlast || f.outlast
 	}
-	if s.nodeLost = outlast && r.lost != nil; s.nodeLost {
+	if outlast && r.lost != nil {
+		s.lostAt = r.lostAt
 		// Until then a gateway may be writing under a permit from before the loss.
 		time.Sleep(r.lostAt + control.WriteWindow - r.Now())
 		for _, gateway := range r.workingGateways() {
@@ -129,9 +132,9 @@ func (w *workload) checkRedirects(ops []history.Op, s span) (visits int) {
 func (w *workload) longestStop(ops []history.Op, s span) (longest time.Duration, where string) {
 	for _, gateway := range w.gateways {
 		for shard := 0; shard < shards && slices.Contains(s.unharmed, gateway); shard++ {
-			last := s.from
+			last := s.lostAt
 			for _, op := range ops {
-				if op.Kind != history.Create || !op.OK() || op.Process != gateway.Name || op.End < s.from || op.End > s.to ||
+				if op.Kind != history.Create || !op.OK() || op.Process != gateway.Name || op.End < s.lostAt || op.End > s.to ||
 					!strings.HasSuffix(op.Destination, keyedMark) || w.shardOf(op.Link.Name) != shard {
 					continue
 				}
