@@ -1,8 +1,10 @@
 package api
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -14,6 +16,28 @@ import (
 
 // batchItem is what errors call an element of links.
 const batchItem = "links[]"
+
+// batchItems stops one item past the limit. A body of the largest size can hold
+// eight million tiny items, whose list would take many times the body's memory.
+type batchItems []json.RawMessage
+
+func (items *batchItems) UnmarshalJSON(data []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	if first, err := dec.Token(); err != nil || first == nil {
+		return err
+	} else if first != json.Delim('[') {
+		return errors.New("the value is not an array")
+	}
+	*items = batchItems{}
+	for dec.More() && len(*items) <= commands.MaxBatch {
+		var item json.RawMessage
+		if err := dec.Decode(&item); err != nil {
+			return err
+		}
+		*items = append(*items, item)
+	}
+	return nil
+}
 
 func (s *Server) createBatch(c *call) error {
 	return s.batch(c, func(data []byte) (commands.Create, error) {
@@ -62,7 +86,9 @@ func (c *call) createOf(item rest.BatchItem) (request commands.Create, err error
 
 // batch reads each item by itself, so that a bad one fails alone.
 func (s *Server) batch(c *call, readItem func([]byte) (commands.Create, error)) error {
-	var body rest.Batch[json.RawMessage]
+	var body struct {
+		Links batchItems `json:"links"`
+	}
 	if err := c.decodeUpTo(maxBatchBody, &body); err != nil {
 		return err
 	}

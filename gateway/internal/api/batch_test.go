@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,6 +103,21 @@ func TestBatchOfAThousand(t *testing.T) {
 	if added := s.Stored(t) - stored; len(keys) != 1000 || added != 1000 {
 		t.Errorf("%d names and %d events", len(keys), added)
 	}
+}
+
+// It is not parallel, because it measures the whole process's allocations.
+func TestBatchOfTinyItemsIsRefusedInMemoryNearItsSize(t *testing.T) {
+	admin := apitest.New(t).Admin(t)
+	body := `{"links": [` + strings.Repeat("0,", 1<<19) + `0]}`
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	answer := admin.Post(batchRoute, body)
+	runtime.ReadMemStats(&after)
+	answer.Problem(400, problem.Invalid, "links", "limit of 1000")
+	if times := (after.TotalAlloc - before.TotalAlloc) / uint64(len(body)); times > 30 {
+		t.Errorf("the refusal allocated %d times the body's size", times)
+	}
+	admin.Post(batchRoute, `{"links": null}`).Problem(400, problem.Invalid, "links", "required")
 }
 
 func TestImportKeepsALinksPast(t *testing.T) {

@@ -93,7 +93,7 @@ func decodeObject(what string, data []byte, into any) error {
 }
 
 func decodeField(name string, value []byte, field reflect.Value) error {
-	if _, nested := field.Addr().Interface().(*[]json.RawMessage); !nested && !wholeText(value) {
+	if _, nested := field.Addr().Interface().(*batchItems); !nested && !wholeText(value) {
 		return problem.Invalidf(name, "is not valid UTF-8")
 	}
 	if json.Unmarshal(value, field.Addr().Interface()) != nil {
