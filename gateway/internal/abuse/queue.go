@@ -37,6 +37,7 @@ const (
 type Config struct {
 	Reports  *streams.Registers
 	Commands *commands.Service
+	Control  *control.View
 	Now      func() time.Time
 }
 
@@ -170,8 +171,10 @@ func (q *Queue) remove(ctx context.Context, ref link.Ref, seen uint64) error {
 	if seen != 0 && entry.Seq > seen {
 		return problem.New(problem.Stale, "%s has been reported again; read the new report first", ref.Key.Path())
 	}
-	if err := q.cfg.Reports.Delete(ctx, name(ref), entry.Seq); err != nil {
-		return unavailable(err)
-	}
-	return nil
+	return q.cfg.Control.Write(ctx, func(ctx context.Context) error {
+		if err := q.cfg.Reports.Delete(ctx, name(ref), entry.Seq); err != nil {
+			return unavailable(err)
+		}
+		return nil
+	})
 }

@@ -55,8 +55,13 @@ func (q *Queue) Submit(ctx context.Context, r Report) error {
 	if err != nil || reported.Blocked || reported.Retired() {
 		return err // Such a link leads nowhere already.
 	}
+	return q.cfg.Control.Write(ctx, func(ctx context.Context) error { return q.store(ctx, reported.Ref, r.Reason) })
+}
+
+// store counts a report, again if another came in between.
+func (q *Queue) store(ctx context.Context, ref link.Ref, reason string) error {
 	for tries := 1; ; tries++ {
-		err := q.count(ctx, reported.Ref, r.Reason)
+		err := q.count(ctx, ref, reason)
 		if err == nil {
 			return nil
 		}

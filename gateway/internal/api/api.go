@@ -79,7 +79,7 @@ func New(cfg Config) (*Server, error) {
 		}, []string{"route", "outcome"}),
 	}
 	cfg.Metrics.MustRegister(s.latency)
-	s.reports = abuse.New(abuse.Config{Reports: cfg.Store.Reports(), Commands: cfg.Commands, Now: cfg.Now})
+	s.reports = abuse.New(abuse.Config{Reports: cfg.Store.Reports(), Commands: cfg.Commands, Control: cfg.Control, Now: cfg.Now})
 	s.events = sse.New(sse.Config{Store: cfg.Store, Control: cfg.Control, Now: cfg.Now, Logger: cfg.Logger, Metrics: cfg.Metrics})
 	s.router = s.newRouter()
 	return s, nil

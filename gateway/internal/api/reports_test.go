@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jetlink/jetlink/gateway/internal/api/apitest"
+	"github.com/jetlink/jetlink/internal/link"
 	"github.com/jetlink/jetlink/internal/problem"
 	"github.com/jetlink/jetlink/internal/rest"
 	"github.com/jetlink/jetlink/streams/event"
@@ -53,6 +54,24 @@ func TestReportsFindTheLinkThatAVisitorMet(t *testing.T) {
 	report(anybody, "/sale", " ").Problem(400, problem.Invalid, "reason", "is required")
 	report(anybody, "/sale", strings.Repeat("x", 1001)).Problem(400, problem.Invalid, "reason", "the limit is 1000")
 	if queue := reportQueue(admin, "").Reports; len(queue) != 0 {
+		t.Errorf("the queue holds %s", apitest.JSON(queue))
+	}
+}
+
+func TestTheQueueOfReportsStandsStillAfterAFinalBackup(t *testing.T) {
+	t.Parallel()
+	s := apitest.New(t)
+	admin, anybody := s.Admin(t), s.As(t, "")
+	admin.Create(linkWith(`"rootName": "sale"`))
+	report(anybody, "/sale", "before").Want(202)
+	if _, err := s.Config.Control.StopWrites(t.Context(), link.Actor{}); err != nil {
+		t.Fatal(err)
+	}
+	report(anybody, "/sale", "meanwhile").Problem(503, problem.Unavailable, "", "final backup")
+	admin.Post(reportsRoute+"/dismiss", `{"path": "/sale"}`).Problem(503, problem.Unavailable, "", "final backup")
+	admin.Post("/api/v1/writes/resume", "").Want(200)
+	report(anybody, "/sale", "after").Want(202)
+	if queue := reportQueue(admin, "").Reports; len(queue) != 1 || !slices.Equal(queue[0].Reasons, []string{"before", "after"}) {
 		t.Errorf("the queue holds %s", apitest.JSON(queue))
 	}
 }
