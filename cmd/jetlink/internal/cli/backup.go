@@ -73,7 +73,7 @@ func (a *app) download(ctx context.Context, c *client.Client, body rest.BackupRe
 	if body.Final {
 		a.notef("Stopping writes, and waiting for those under way.")
 	}
-	meter := &meter{bar: a.progress("Backing up (kB)")}
+	meter := &meter{bar: a.byteProgress("Backing up")}
 	summary, err := c.Backup(ctx, body, io.MultiWriter(to, meter))
 	meter.bar.clear()
 	switch {
@@ -89,7 +89,7 @@ func (a *app) download(ctx context.Context, c *client.Client, body rest.BackupRe
 	return savedBackup{Bytes: meter.done, Summary: summary}, err
 }
 
-// meter shows how much is written to it, in kilobytes.
+// meter shows how much is written to it.
 type meter struct {
 	bar         *progress
 	done, total int64
@@ -97,7 +97,7 @@ type meter struct {
 
 func (m *meter) Write(data []byte) (int, error) {
 	m.done += int64(len(data))
-	m.bar.set(m.done/1000, m.total/1000)
+	m.bar.set(m.done, m.total)
 	return len(data), nil
 }
 

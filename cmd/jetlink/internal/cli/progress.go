@@ -3,6 +3,7 @@ package cli
 import (
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 )
 
@@ -14,6 +15,7 @@ const progressLineEvery = 5 * time.Second
 type progress struct {
 	app      *app
 	label    string
+	inBytes  bool
 	bar      *progressbar.ProgressBar
 	lastLine time.Time
 }
@@ -21,7 +23,12 @@ type progress struct {
 // progress starts showing some work. Call clear before printing anything else,
 // and when the work ends.
 func (a *app) progress(label string) *progress {
-	return &progress{app: a, label: label, lastLine: time.Now()}
+	return &progress{app: a, label: label}
+}
+
+// byteProgress is progress for work that is counted in bytes.
+func (a *app) byteProgress(label string) *progress {
+	return &progress{app: a, label: label, inBytes: true}
 }
 
 // set shows how much is done. The total may change, and is zero if unknown.
@@ -33,12 +40,19 @@ func (p *progress) set(done, total int64) {
 		p.draw(done, total)
 		return
 	}
+	// A wait before the work begins does not make it long.
+	if p.lastLine.IsZero() {
+		p.lastLine = time.Now()
+	}
 	if time.Since(p.lastLine) < progressLineEvery {
 		return
 	}
-	if p.lastLine = time.Now(); total > 0 {
+	switch p.lastLine = time.Now(); {
+	case total > 0:
 		p.app.notef("%s: %d%%", p.label, 100*done/total)
-	} else {
+	case p.inBytes:
+		p.app.notef("%s: %s", p.label, humanize.Bytes(uint64(done)))
+	default:
 		p.app.notef("%s: %d", p.label, done)
 	}
 }
@@ -59,7 +73,7 @@ func (p *progress) draw(done, total int64) {
 			progressbar.OptionThrottle(100 * time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0),
 		}
 		if total <= 0 {
-			options = append(options, progressbar.OptionShowCount(), progressbar.OptionSpinnerType(14))
+			options = append(options, progressbar.OptionShowCount(), progressbar.OptionShowBytes(p.inBytes), progressbar.OptionSpinnerType(14))
 		}
 		p.bar = progressbar.NewOptions64(size, options...)
 	}

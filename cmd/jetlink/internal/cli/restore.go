@@ -100,7 +100,7 @@ func (a *app) restore(ctx context.Context, path string, f *restoreFlags) error {
 			return err
 		}
 	}
-	bar := in.begin("Restoring")
+	bar := a.byteProgress("Restoring")
 	restored, err := service.Restore(ctx, f.storage, f.target, in.metered(bar), a.quietLogger())
 	if bar.clear(); err != nil {
 		return err
@@ -161,19 +161,12 @@ func (f *archiveFile) Read(p []byte) (int, error) {
 	return f.from.Read(p)
 }
 
-func (f *archiveFile) begin(work string) *progress {
-	if f.size == 0 {
-		work += " (kB)"
-	}
-	return f.progress(work)
-}
-
 func (f *archiveFile) metered(bar *progress) io.Reader {
 	return io.TeeReader(f, &meter{bar: bar, total: f.size})
 }
 
 func (f *archiveFile) check() (archive.Summary, error) {
-	bar := f.begin("Checking")
+	bar := f.byteProgress("Checking")
 	defer bar.clear()
 	return archive.Check(f.metered(bar))
 }
