@@ -16,6 +16,10 @@ import (
 // from the link's creation to its tombstone, with the stream locked. Asked to keep
 // one event, it stops at the last that it removes. It does search that far for a
 // link that was purged before, so callers ask HasEventsBefore first.
+//
+// The price: a replica that replays its Raft log at a start passes over purges
+// that keep events, so one that went down before it applied this keeps the link's
+// history. docs/maintenance.md tells operators what to do about that.
 func (s *Shard) PurgeBefore(ctx context.Context, ref link.Ref, tombstone uint64) error {
 	last, err := s.Load(ctx, ref)
 	if err != nil {
