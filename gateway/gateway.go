@@ -40,7 +40,7 @@ type Gateway struct {
 // New returns a gateway that does nothing until Serve.
 func New(cfg Config) *Gateway {
 	g := &Gateway{cfg: cfg, pages: pages.New(), metrics: promhttp.HandlerFor(cfg.Metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 8})}
-	g.port = port.New(port.Config{Handler: g.route, TrustedProxies: cfg.TrustedProxies, Logger: cfg.Logger})
+	g.port = port.New(port.Config{Handler: g.route, Shortcut: g.shortcut, TrustedProxies: cfg.TrustedProxies, Logger: cfg.Logger})
 	return g
 }
 

@@ -3,13 +3,14 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/valyala/fasthttp"
 
-	"github.com/jetlink/jetlink/internal/jettest"
+	"github.com/jetlink/jetlink/gateway/internal/port"
 	"github.com/jetlink/jetlink/internal/logtest"
 	"github.com/jetlink/jetlink/internal/natstest"
 	"github.com/jetlink/jetlink/streams"
@@ -50,16 +51,18 @@ func TestACachedRedirectAllocatesNothing(t *testing.T) {
 	natstest.Eventually(t, "the backend is ready", b.Ready)
 
 	ctx := request(t, made.Ref.Key.Path()+"?utm_source=x")
-	// The count is rounded down, which leaves out the background's few.
-	allocations := testing.AllocsPerRun(200_000, func() {
-		ctx.Response.Reset()
-		g.route(ctx)
-	})
-	if location := string(ctx.Response.Header.Peek("Location")); location != made.LongURL {
-		t.Errorf("the redirect leads to %q", location)
+	plain := &port.Plain{Target: ctx.Request.Header.RequestURI(), Host: []byte("short.example"), UserAgent: ctx.Request.Header.UserAgent()}
+	var response []byte
+	for name, redirect := range map[string]func(){
+		"fasthttp":     func() { ctx.Response.Reset(); g.route(ctx) },
+		"the shortcut": func() { response = g.shortcut(response[:0], plain, time.Now()) },
+	} {
+		// The count is rounded down, which leaves out the background's few.
+		if allocations := testing.AllocsPerRun(20_000, redirect); allocations != 0 {
+			t.Errorf("a redirect through %s makes %.0f allocations", name, allocations)
+		}
 	}
-	// Under the race detector a pool drops a share of what it is given.
-	if allocations != 0 && !jettest.Race {
-		t.Errorf("a redirect makes %.0f allocations", allocations)
+	if location := "Location: " + made.LongURL + "\r\n"; !strings.Contains(ctx.Response.String(), location) || !strings.Contains(string(response), location) {
+		t.Errorf("the answers are %q and %q", &ctx.Response, response)
 	}
 }

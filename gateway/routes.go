@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/jetlink/jetlink/gateway/internal/pages"
+	"github.com/jetlink/jetlink/gateway/internal/port"
 	"github.com/jetlink/jetlink/gateway/internal/redirect"
 	"github.com/jetlink/jetlink/internal/problem"
 	"github.com/jetlink/jetlink/internal/rest"
@@ -45,6 +47,21 @@ func (g *Gateway) route(ctx *fasthttp.RequestCtx) {
 	default:
 		b.redirects.Serve(ctx, path, query)
 	}
+}
+
+// shortcut takes the requests that route would pass on as redirects.
+func (g *Gateway) shortcut(dst []byte, request *port.Plain, now time.Time) []byte {
+	path, query := splitTarget(request.Target)
+	b := g.backend.Load()
+	if b == nil || b.redirects == nil || isServiceRoute(path) {
+		return nil
+	}
+	return b.redirects.Shortcut(dst, request, path, query, now)
+}
+
+func isServiceRoute(path []byte) bool {
+	return hasPrefix(path, "/-/") || hasPrefix(path, "/api/") || hasPrefix(path, "/analytics/") ||
+		string(path) == "/" || string(path) == "/robots.txt" || string(path) == "/favicon.ico"
 }
 
 func (g *Gateway) routeOwn(ctx *fasthttp.RequestCtx, b *Backend, path string) {

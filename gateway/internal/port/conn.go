@@ -83,6 +83,7 @@ func (w *watchdog) count() int {
 type watchedListener struct {
 	net.Listener
 	watchdog *watchdog
+	shortcut Shortcut
 }
 
 func (l watchedListener) Accept() (net.Conn, error) {
@@ -90,7 +91,8 @@ func (l watchedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, patient(err)
 	}
-	c := &conn{Conn: socket, watchdog: l.watchdog, phase: inHeaders}
+	c := &conn{Conn: socket, watchdog: l.watchdog, phase: inHeaders, between: true}
+	c.shortcut = newShortcut(c, l.shortcut)
 	c.readBy.Store(l.watchdog.after(l.watchdog.timeouts.Request))
 	l.watchdog.mu.Lock()
 	defer l.watchdog.mu.Unlock()
@@ -132,6 +134,17 @@ type conn struct {
 	phase  phase
 	// owing is set while an earlier answer may still be in fasthttp's buffer.
 	owing bool
+	// between is set while fasthttp holds no byte of a request or an answer.
+	between bool
+	// shortcut may be nil. answered is set while it waits for a further request.
+	shortcut *shortcut
+	answered atomic.Bool
+}
+
+func noteState(socket net.Conn, state fasthttp.ConnState) {
+	if c, ok := socket.(*conn); ok && (state == fasthttp.StateIdle || state == fasthttp.StateActive) {
+		c.between = state == fasthttp.StateIdle
+	}
 }
 
 func connOf(ctx *fasthttp.RequestCtx) *conn {
@@ -139,12 +152,17 @@ func connOf(ctx *fasthttp.RequestCtx) *conn {
 	return c
 }
 
-func (c *conn) Read(p []byte) (int, error) {
-	if c.phase != idle {
+func (c *conn) Read(p []byte) (n int, err error) {
+	if c.phase == idle {
+		c.readBy.Store(c.watchdog.after(c.watchdog.timeouts.Idle))
+	} else if !c.between {
 		return c.Conn.Read(p)
 	}
-	c.readBy.Store(c.watchdog.after(c.watchdog.timeouts.Idle))
-	n, err := c.Conn.Read(p)
+	if c.between && c.shortcut != nil {
+		n, err = c.shortcut.read(p)
+	} else {
+		n, err = c.Conn.Read(p)
+	}
 	c.phase = inHeaders
 	c.readBy.Store(c.watchdog.after(c.watchdog.timeouts.Request))
 	return n, err

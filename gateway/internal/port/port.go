@@ -1,6 +1,6 @@
 // Package port owns the HTTP port: fasthttp, the bounds on connections and slow
-// clients, the client's real address, and a bridge to net/http handlers. It
-// knows no route.
+// clients, the client's real address, a bridge to net/http handlers, and a
+// shortcut for the plainest requests. It knows no route.
 package port
 
 import (
@@ -40,6 +40,8 @@ type Timeouts struct {
 // Config is what a server needs.
 type Config struct {
 	Handler fasthttp.RequestHandler
+	// Shortcut is optional. It must answer as Handler would.
+	Shortcut Shortcut
 	// TrustedProxies are the peers whose X-Forwarded-For counts.
 	TrustedProxies []netip.Prefix
 	Timeouts       Timeouts
@@ -67,7 +69,7 @@ func New(cfg Config) *Server {
 // other requests finish, and returns when no handler is running.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server := &fasthttp.Server{
-		Handler: s.handle, ErrorHandler: refuse, Logger: libraryLog{s.cfg.Logger},
+		Handler: s.handle, ErrorHandler: refuse, ConnState: noteState, Logger: libraryLog{s.cfg.Logger},
 		Concurrency: maxConnections, ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: prefetchBytes,
 		StreamRequestBody: true, DisablePreParseMultipartForm: true, LazyRequestTime: true,
 		NoDefaultServerHeader: true, NoDefaultContentType: true, SecureErrorLogMessage: true, CloseOnShutdown: true,
@@ -77,7 +79,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer s.finish()
 	background.Go(func() { s.conns.run(s.closed) })
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(watchedListener{listener, s.conns}) }()
+	go func() { served <- server.Serve(watchedListener{listener, s.conns, s.containedShortcut()}) }()
 	select {
 	case err := <-served:
 		return fmt.Errorf("accept connections: %w", errors.Join(err, listener.Close()))
@@ -85,6 +87,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.begin()
 	_ = listener.Close() // In case fasthttp has not taken it yet.
+	// fasthttp has seen none of these connections' requests, and would wait for a first.
+	s.conns.interrupt(func(c *conn) bool { return c.answered.Load() })
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.conns.timeouts.Shutdown)
 	defer cancel()
 	if errors.Is(server.ShutdownWithContext(grace), context.DeadlineExceeded) {
@@ -114,6 +118,21 @@ func (s *Server) endRequest(ctx *fasthttp.RequestCtx, c *conn) {
 		plain(ctx, fasthttp.StatusInternalServerError, "an unexpected error occurred")
 	}
 	c.endRequest()
+}
+
+// containedShortcut leaves a request that causes a panic to the handler, which
+// reports it. Once shutdown begins it leaves them all, so that clients are told.
+func (s *Server) containedShortcut() Shortcut {
+	if s.cfg.Shortcut == nil {
+		return nil
+	}
+	return func(dst []byte, request *Plain, now time.Time) []byte {
+		defer func() { _ = recover() }()
+		if s.closing.Err() != nil {
+			return nil
+		}
+		return s.cfg.Shortcut(dst, request, now)
+	}
 }
 
 // refuse answers a request that cannot be parsed.

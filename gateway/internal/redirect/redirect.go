@@ -17,6 +17,7 @@ import (
 
 	"github.com/jetlink/jetlink/gateway/internal/clicks"
 	"github.com/jetlink/jetlink/gateway/internal/pages"
+	"github.com/jetlink/jetlink/gateway/internal/port"
 	"github.com/jetlink/jetlink/gateway/internal/resolver"
 	"github.com/jetlink/jetlink/internal/link"
 	"github.com/jetlink/jetlink/internal/wire"
@@ -41,18 +42,26 @@ type Handler struct {
 	cfg     Config
 	misses  *missLimiter
 	scratch sync.Pool
+	wire    port.Redirects
 	latency struct{ redirect, preview, absent, blocked, gone, limited, unsure prometheus.Observer }
 }
 
 type scratch struct {
 	resolver.Scratch
-	header []byte
+	location, cacheControl []byte
+	buffer                 [512]byte
+}
+
+func newScratch() any {
+	s := new(scratch)
+	s.Scratch = resolver.ScratchIn(s.buffer[:])
+	return s
 }
 
 // New returns a handler and registers its metrics.
 func New(cfg Config) *Handler {
 	h := &Handler{cfg: cfg, misses: newMissLimiter(cfg.MissRate)}
-	h.scratch.New = func() any { return new(scratch) }
+	h.scratch.New = newScratch
 	latency := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "jetlink_redirect_duration_seconds", Help: "Time to answer a request for a short link, by outcome.",
 		Buckets: []float64{.00001, .0001, .001, .005, .01, .05, .1, .5, 1, 5},
@@ -108,27 +117,47 @@ func (h *Handler) respond(ctx *fasthttp.RequestCtx, s *scratch, answer *resolver
 }
 
 func (h *Handler) redirect(ctx *fasthttp.RequestCtx, s *scratch, answer *resolver.Answer, query []byte, now time.Time) {
-	rec, header, milli := &answer.Record, &ctx.Response.Header, now.UnixMilli()
-	location := rec.Destination
-	if rec.ForwardQuery && len(query) > 0 {
-		s.header = link.AppendForwarded(s.header[:0], location, query)
-		location = s.header
+	location, cacheControl := s.headers(answer, query, now)
+	response, request := &ctx.Response.Header, &ctx.Request.Header
+	response.SetStatusCode(answer.Record.RedirectStatus)
+	response.SetCanonical(headerLocation, location)
+	response.SetCanonical(headerCacheControl, cacheControl)
+	h.cfg.Clicks.Add(answer.Record.ID, now.UnixMilli(), request.Referer(), request.UserAgent(), request.IsHead())
+}
+
+// Shortcut appends the response that Serve would give, if that is a redirect of a
+// known link. Otherwise it does nothing and returns nil.
+func (h *Handler) Shortcut(dst []byte, request *port.Plain, path, query []byte, now time.Time) []byte {
+	s, _ := h.scratch.Get().(*scratch)
+	defer h.scratch.Put(s)
+	answer := h.cfg.Resolver.Known(&s.Scratch, request.Host, path, now)
+	if answer.Outcome != resolver.Redirect {
+		return nil
 	}
-	header.SetStatusCode(rec.RedirectStatus)
-	header.SetCanonical(headerLocation, location)
-	cacheControl := noStore
+	location, cacheControl := s.headers(&answer, query, now)
+	h.cfg.Clicks.Add(answer.Record.ID, now.UnixMilli(), request.Referrer, request.UserAgent, request.Head)
+	h.latency.redirect.Observe(time.Since(now).Seconds())
+	return h.wire.Append(dst, answer.Record.RedirectStatus, location, cacheControl, now)
+}
+
+// headers returns the values that a redirect carries.
+func (s *scratch) headers(answer *resolver.Answer, query []byte, now time.Time) (location, cacheControl []byte) {
+	rec := &answer.Record
+	location, cacheControl = rec.Destination, noStore
+	if rec.ForwardQuery && len(query) > 0 {
+		s.location = link.AppendForwarded(s.location[:0], location, query)
+		location = s.location
+	}
 	if rec.RedirectStatus == fasthttp.StatusMovedPermanently || rec.RedirectStatus == fasthttp.StatusPermanentRedirect {
 		// A copy in a browser must not outlive a takedown's budget, or the link.
 		life := answer.Lease.Milliseconds()
 		if rec.ExpiresAt != 0 {
-			life = min(life, rec.ExpiresAt-milli)
+			life = min(life, rec.ExpiresAt-now.UnixMilli())
 		}
-		s.header = strconv.AppendInt(append(s.header[:0], "max-age="...), life/1000, 10)
-		cacheControl = s.header
+		s.cacheControl = strconv.AppendInt(append(s.cacheControl[:0], "max-age="...), life/1000, 10)
+		cacheControl = s.cacheControl
 	}
-	header.SetCanonical(headerCacheControl, cacheControl)
-	request := &ctx.Request.Header
-	h.cfg.Clicks.Add(rec.ID, milli, request.Referer(), request.UserAgent(), request.IsHead())
+	return location, cacheControl
 }
 
 // These are never changed. As variables they spare a conversion per redirect.

@@ -20,15 +20,11 @@ const leaseWait = 250 * time.Millisecond
 // which it arrived. A link that the copy holds waits for nothing, and one that
 // is cached allocates nothing.
 func (r *Resolver) Resolve(ctx context.Context, s *Scratch, host, rawPath []byte, now time.Time) Answer {
-	if len(rawPath) == 0 || rawPath[0] != '/' || len(rawPath) > link.MaxPathBytes {
+	if !possible(rawPath) {
 		return Answer{Outcome: Absent}
 	}
-	s.host = appendCanonicalHost(s.host[:0], host)
-	if state, remaining := r.control.Leased(now); remaining > 0 {
-		s.name = link.AppendExactKey(append(append(s.name[:0], state.DomainOf(s.host)...), '/'), rawPath)
-		if answer := r.lookUp(s, state, remaining, now); answer.Outcome > Absent {
-			return answer
-		}
+	if answer := r.Known(s, host, rawPath, now); answer.Outcome != Unsure {
+		return answer
 	}
 	spellings := link.Spellings(link.Key(link.AppendExactKey(nil, rawPath)))
 	if len(spellings) == 0 {
@@ -49,6 +45,23 @@ func (r *Resolver) Resolve(ctx context.Context, s *Scratch, host, rawPath []byte
 		return Answer{}
 	}
 	return answer
+}
+
+// Known is Resolve for a link that the leased copy holds under exactly that name.
+// It never waits, and is unsure of all else.
+func (r *Resolver) Known(s *Scratch, host, rawPath []byte, now time.Time) Answer {
+	s.host = appendCanonicalHost(s.host[:0], host)
+	if state, remaining := r.control.Leased(now); remaining > 0 && possible(rawPath) {
+		s.name = link.AppendExactKey(append(append(s.name[:0], state.DomainOf(s.host)...), '/'), rawPath)
+		if answer := r.lookUp(s, state, remaining, now); answer.Outcome > Absent {
+			return answer
+		}
+	}
+	return Answer{}
+}
+
+func possible(rawPath []byte) bool {
+	return len(rawPath) > 0 && rawPath[0] == '/' && len(rawPath) <= link.MaxPathBytes
 }
 
 // search tries the spellings in the leased copy. Its Absent is not yet proven.

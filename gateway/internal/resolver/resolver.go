@@ -150,5 +150,11 @@ type Answer struct {
 // Scratch is memory that one request at a time may use. The zero value is ready.
 type Scratch struct{ host, name, value []byte }
 
+// ScratchIn returns a Scratch that allocates only once it outgrows a buffer.
+func ScratchIn(buffer []byte) Scratch {
+	n := len(buffer) / 8
+	return Scratch{host: buffer[:0:n], name: buffer[n : n : 2*n], value: buffer[2*n : 2*n]}
+}
+
 // Ref returns the link that the last answer was about.
 func (s *Scratch) Ref() link.Ref { return refOfName(s.name) }
