@@ -79,7 +79,8 @@ func Check(h History) []Violation {
 	for _, op := range h.Ops {
 		if op.Kind == Visit {
 			c.checkVisit(op)
-		} else if op.Kind == UseKey {
+		}
+		if op.Kind == UseKey {
 			c.checkKey(op)
 		}
 	}

@@ -15,8 +15,8 @@ const (
 )
 
 // op is an operation on the name from one second to another.
-func op(kind Kind, start, end time.Duration, status int) Op {
-	return Op{Kind: kind, Process: "p", Name: name, Start: start * time.Second, End: end * time.Second, Status: status}
+func op(kind Kind, start, end, status int) Op {
+	return Op{Kind: kind, Process: "p", Name: name, Start: time.Duration(start) * time.Second, End: time.Duration(end) * time.Second, Status: status}
 }
 
 func to(destination string, o Op) Op  { o.Destination = destination; return o }

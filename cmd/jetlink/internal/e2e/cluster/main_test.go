@@ -47,8 +47,8 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(binaries.dir)
 	m.Run()
+	_ = os.RemoveAll(binaries.dir) // A leftover folder fails no test.
 }
 
 func buildBinaries(t *testing.T) {

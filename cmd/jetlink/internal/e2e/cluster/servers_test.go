@@ -56,7 +56,7 @@ func TestAServerThatIsTooOldIsRefused(t *testing.T) {
 			if err != nil {
 				return
 			}
-			fmt.Fprint(conn, `INFO {"server_id":"old","version":"2.14.9","proto":1,"headers":true,"max_payload":1048576}`+"\r\n")
+			_, _ = fmt.Fprint(conn, `INFO {"server_id":"old","version":"2.14.9","proto":1,"headers":true,"max_payload":1048576}`+"\r\n")
 			_ = conn.Close()
 		}
 	}()
