@@ -123,7 +123,8 @@ func announce(c *testbed.Cluster, o options) {
 
 // watch reports each process that ends, and leaves the others to cope.
 func watch(ctx context.Context, c *testbed.Cluster) {
-	for retry.Sleep(ctx, 200*time.Millisecond) {
+	for running := true; running; {
+		running = retry.Sleep(ctx, 200*time.Millisecond)
 		for _, p := range c.Processes() {
 			if p.Crashed() != nil {
 				p.Kill()

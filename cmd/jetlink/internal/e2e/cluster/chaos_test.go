@@ -53,7 +53,7 @@ func TestFaults(t *testing.T) {
 				spans, faults = append(spans, w.play(fork(rng), rounds[j]...)), faults+len(rounds[j])
 			}
 			if long() {
-				r.awaitWhole()
+				w.through(r.awaitWhole)
 			}
 			w.finish()
 			r.judge()

@@ -186,7 +186,7 @@ func stallProjector() fault {
 		suspects := r.changed.last(50)
 		time.Sleep(shortBudget)
 		r.wipe(r.strike(resolver))()
-		r.sweep(resolver, suspects)
+		r.through(func() { r.sweep(resolver, suspects) })
 		return func() { slow.SetWires(testbed.Condition{}) }
 	}}
 }

@@ -115,10 +115,10 @@ func checkRollingRestart(r *rig) {
 	for _, n := range r.Nodes {
 		must(r.t, n.Stop())
 		must(r.t, n.Start())
-		r.awaitWhole()
+		w.through(r.awaitWhole)
 		r.until(http.StatusCreated, func() history.Op { return r.create(r.gateways[0], draft{destination: r.newDestination("plain")}) })
 	}
-	r.awaitService()
+	w.through(r.awaitService)
 	w.stop()
 	if s.to = r.Now(); w.checkRedirects(r.Ops(), s) == 0 {
 		r.t.Error("no redirect was tried")

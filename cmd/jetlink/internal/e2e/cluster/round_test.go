@@ -70,7 +70,7 @@ func (r *round) victims() (names []string) {
 func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 	r := &round{workload: w, rng: rng}
 	s := span{from: r.Now()}
-	r.awaitWhole()
+	w.through(r.awaitWhole)
 	outlast, brief := rng.IntN(2) == 0, time.Duration(200+rng.IntN(3000))*time.Millisecond
 	var heals []func()
 	for _, f := range faults {
@@ -82,18 +82,20 @@ func (w *workload) play(rng *rand.Rand, faults ...fault) span {
 		s.lostAt = r.lostAt
 		// Until then a gateway may be writing under a permit from before the loss.
 		time.Sleep(r.lostAt + control.WriteWindow - r.Now())
-		for _, gateway := range r.workingGateways() {
-			for shard := range shards {
-				r.newLink(gateway, shard)
+		w.through(func() {
+			for _, gateway := range r.workingGateways() {
+				for shard := range shards {
+					r.newLink(gateway, shard)
+				}
 			}
-		}
+		})
 		r.note("    creates work without %s", r.lost.Name)
 		brief = 0
 	}
 	time.Sleep(max(brief, r.linger))
 	r.note("    healing %s", r.victims())
 	inAnyOrder(rng, heals)
-	r.awaitService()
+	w.through(r.awaitService)
 	r.note("    everything works")
 	s.to, s.unharmed = r.Now(), r.unharmed(r.Services)
 	return s

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jetlink/jetlink/internal/rest"
@@ -16,8 +17,12 @@ import (
 	"github.com/jetlink/jetlink/internal/testbed/history"
 )
 
-// maxInFlight bounds the stories of one kind that run at once on one process.
-const maxInFlight = 48
+const (
+	// maxInFlight bounds the stories of one kind that run at once on one process.
+	maxInFlight = 48
+	// restAfter is longer than any stop that the service is allowed.
+	restAfter = resumeLimit + 5*time.Second
+)
 
 // workload starts short stories at a steady rate, whether or not earlier ones
 // have ended. Clients that waited would fall silent just when it matters: in the
@@ -30,6 +35,9 @@ type workload struct {
 	victims pool[history.Link]
 	changed pool[string]
 	revoked pool[rest.Key]
+
+	// resting holds back all stories but the visits of anchors.
+	resting atomic.Bool
 
 	running sync.WaitGroup
 	stop    func()
@@ -97,18 +105,37 @@ func startWorkload(r *rig, rng *rand.Rand) *workload {
 			}
 		})
 	}
+	unlessResting := func(period time.Duration, s *testbed.Service, story func(*rand.Rand, *testbed.Service)) {
+		if !long() {
+			period *= 2 // Other tests share the machine.
+		}
+		every(period, s, func(rng *rand.Rand, s *testbed.Service) {
+			if !w.resting.Load() {
+				story(rng, s)
+			}
+		})
+	}
 	for _, gateway := range r.gateways {
-		every(200*time.Millisecond, gateway, w.publish)
-		every(400*time.Millisecond, gateway, w.takeDown)
-		every(time.Second, gateway, w.quarrel)
-		every(3*time.Second, gateway, w.retireKey)
-		every(500*time.Millisecond, gateway, w.tryRevokedKey)
+		unlessResting(200*time.Millisecond, gateway, w.publish)
+		unlessResting(400*time.Millisecond, gateway, w.takeDown)
+		unlessResting(time.Second, gateway, w.quarrel)
+		unlessResting(3*time.Second, gateway, w.retireKey)
+		unlessResting(500*time.Millisecond, gateway, w.tryRevokedKey)
 	}
 	for _, resolver := range r.resolvers {
 		every(200*time.Millisecond, resolver, w.visitAnchor)
-		every(100*time.Millisecond, resolver, w.visitChanged)
+		unlessResting(100*time.Millisecond, resolver, w.visitChanged)
 	}
 	return w
+}
+
+// through runs a wait, and rests if that takes long. On a machine that is too busy
+// for the workload, it would otherwise last until the machine was less so.
+func (w *workload) through(wait func()) {
+	timer := time.AfterFunc(restAfter, func() { w.resting.Store(true) })
+	wait()
+	timer.Stop()
+	w.resting.Store(false)
 }
 
 // publish makes a link and at once follows it everywhere. With an idempotency key
