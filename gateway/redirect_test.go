@@ -28,7 +28,7 @@ func request(t testing.TB, target string) *fasthttp.RequestCtx {
 func TestUntilThereIsABackend(t *testing.T) {
 	g := New(Config{Logger: natstest.Logger(t), Metrics: prometheus.NewRegistry()})
 	for target, want := range map[string]int{
-		"/-/healthy": 200, "http://short.example/-/healthy?x": 200, "/-/ready": 503, "/Ab91xK2": 503, "/-/console": 503, "/robots.txt": 200,
+		"/-/healthy": 200, "http://short.example/-/healthy?x": 200, "/-/ready": 503, "/Ab91xK2": 503, "/-/console": 503, "/api/v1/me": 503, "/robots.txt": 200,
 	} {
 		ctx := request(t, target)
 		if g.route(ctx); ctx.Response.StatusCode() != want {

@@ -2,8 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"encoding/json"
-	"net/http"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -12,7 +10,6 @@ import (
 	"github.com/jetlink/jetlink/gateway/internal/port"
 	"github.com/jetlink/jetlink/gateway/internal/redirect"
 	"github.com/jetlink/jetlink/internal/problem"
-	"github.com/jetlink/jetlink/internal/rest"
 )
 
 const (
@@ -84,23 +81,12 @@ func (g *Gateway) routeOwn(ctx *fasthttp.RequestCtx, b *Backend, path string) {
 func (g *Gateway) routeAPI(ctx *fasthttp.RequestCtx, b *Backend) {
 	switch {
 	case b == nil:
-		g.port.Bridge(ctx, unavailable("the service is starting"))
+		port.Problem(ctx, problem.New(problem.Unavailable, "the service is starting"))
 	case b.api == nil:
-		g.port.Bridge(ctx, unavailable("this process does not have the api role"))
+		port.Problem(ctx, problem.New(problem.Unavailable, "this process does not have the api role"))
 	default:
 		g.port.Bridge(ctx, b.api)
 	}
-}
-
-// unavailable answers every request with a 503 problem.
-type unavailable string
-
-func (why unavailable) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", rest.ProblemContentType)
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Retry-After", "1")
-	w.WriteHeader(http.StatusServiceUnavailable)
-	_ = json.NewEncoder(w).Encode(rest.ProblemOf(problem.New(problem.Unavailable, "%s", string(why)))) // The answer is buffered.
 }
 
 // splitTarget also takes the absolute form, which proxies may send.

@@ -104,6 +104,7 @@ func TestCreateRateIsPerKeyAndCountsLinks(t *testing.T) {
 	keyed := ada.With(retryHeader, "k")
 	limited := keyed.Post(urlsRoute, plainLink).Want(429)
 	ada.Post("/shorten", `{"long_url": "https://example.com/"}`).Want(429)
+	ada.Do("PATCH", routeOf(made.Key), `{"title": "new"}`).Want(429)
 	if added := s.Stored(t) - stored; added != 1 {
 		t.Errorf("%d links were stored with room for one", added)
 	}

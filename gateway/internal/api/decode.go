@@ -37,7 +37,9 @@ func (c *call) decodeUpTo(limit int64, into any) error {
 	if c.r.ContentLength <= limit {
 		// A length that is only claimed earns little memory.
 		buf.Grow(int(min(max(c.r.ContentLength, 0), maxBody)) + bytes.MinRead)
-		if _, err := buf.ReadFrom(io.LimitReader(c.r.Body, limit+1)); err != nil {
+		if _, err := buf.ReadFrom(io.LimitReader(c.r.Body, limit+1)); problem.Is(err, problem.Unavailable) {
+			return err
+		} else if err != nil {
 			return problem.Invalidf("body", "did not arrive whole")
 		}
 	}

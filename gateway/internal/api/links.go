@@ -59,6 +59,10 @@ func (s *Server) editLink(c *call) error {
 	if err != nil {
 		return err
 	}
+	// An edit grows the log as a create does.
+	if err := s.creates.Admit(c.key, 1, s.cfg.Now()); err != nil {
+		return err
+	}
 	edit := link.Edit{LongURL: body.LongURL.Value, Title: emptyIfNull(body.Title), Tags: emptyIfNull(body.Tags)}
 	l, err := s.cfg.Commands.Edit(c.ctx, c.key, ref, edit, ifMatch(c.r.Header))
 	if err != nil {

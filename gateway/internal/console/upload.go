@@ -122,6 +122,8 @@ func (v *visit) readUpload() (name string, data []byte, err error) {
 	switch {
 	case large || len(data) > maxUpload:
 		return "", nil, problem.InField(problem.TooLarge, "file", "is larger than %d MiB; `jetlink import` takes any size", maxUpload>>20)
+	case problem.Is(err, problem.Unavailable):
+		return "", nil, err
 	case err != io.EOF: //nolint:errorlint // A wrapped EOF is a body that was cut short.
 		return "", nil, problem.Invalidf("file", "did not arrive whole; send it again")
 	case name == "" && len(data) == 0:

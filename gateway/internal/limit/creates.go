@@ -14,8 +14,7 @@ const (
 	createCallers = 100_000
 )
 
-// Creates limits the links that each API key makes. The API and the console of
-// a gateway share one. A nil Creates allows everything.
+// Creates limits the links that each API key makes or edits. A nil Creates allows everything.
 type Creates struct {
 	keys *Limiter[string]
 }
@@ -36,7 +35,7 @@ func (c *Creates) Admit(key control.Key, links int, now time.Time) error {
 	if wait == 0 {
 		return nil
 	}
-	p := problem.New(problem.RateLimited, "this API key may create %g links a second; wait, and try again", float64(c.keys.rate))
+	p := problem.New(problem.RateLimited, "this API key may create or edit %g links a second; wait, and try again", float64(c.keys.rate))
 	p.RetryAfter = wait
 	return p
 }

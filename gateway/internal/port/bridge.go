@@ -2,6 +2,7 @@ package port
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
@@ -9,9 +10,14 @@ import (
 	"net/netip"
 	"net/url"
 	"runtime/debug"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/jetlink/jetlink/internal/problem"
+	"github.com/jetlink/jetlink/internal/rest"
 )
 
 // Bridge answers a request with a net/http handler. Unlike fasthttp's own
@@ -23,7 +29,7 @@ import (
 func (s *Server) Bridge(ctx *fasthttp.RequestCtx, handler http.Handler) {
 	target, err := url.ParseRequestURI(string(ctx.RequestURI()))
 	if err != nil {
-		plain(ctx, fasthttp.StatusBadRequest, "the request's path has a % that starts no escape")
+		Problem(ctx, problem.Invalidf("path", "has a %% that starts no escape"))
 		return
 	}
 	requestCtx, cancel := context.WithCancel(s.closed)
@@ -40,8 +46,9 @@ func (s *Server) Bridge(ctx *fasthttp.RequestCtx, handler http.Handler) {
 		}
 	}
 	if stream := ctx.RequestBodyStream(); stream != nil && w.conn.unread.Load() {
-		w.body = &body{conn: w.conn, stream: stream, left: int64(ctx.Request.Header.ContentLength())}
+		w.body = &body{conn: w.conn, shared: &s.largeBodies, stream: stream, left: int64(ctx.Request.Header.ContentLength())}
 		r.Body, r.ContentLength = w.body, w.body.left
+		defer w.body.release()
 	}
 	defer func() {
 		cause := recover()
@@ -52,6 +59,24 @@ func (s *Server) Bridge(ctx *fasthttp.RequestCtx, handler http.Handler) {
 	}()
 	handler.ServeHTTP(w, r)
 }
+
+// Problem answers with an error as the API would.
+func Problem(ctx *fasthttp.RequestCtx, err error) {
+	p := rest.ProblemOf(err)
+	data, _ := json.Marshal(p) // Text and numbers always encode.
+	plain(ctx, p.Status, string(data))
+	ctx.SetContentType(rest.ProblemContentType)
+	if p.RetryAfter > 0 {
+		ctx.Response.Header.Set("Retry-After", strconv.Itoa(p.RetryAfter))
+	}
+}
+
+// Handlers keep what they read, so the bodies that are larger than smallBody share
+// a bound.
+const (
+	smallBody      = 64 << 10
+	maxLargeBodies = 256 << 20
+)
 
 // body is a request's body, which the client must send at a least rate.
 type body struct {
@@ -65,7 +90,12 @@ type body struct {
 	// ownDeadline is set once the handler has taken over the time limit.
 	ownDeadline bool
 	closed      bool
+	// held is this body's part of shared.
+	shared *atomic.Int64
+	held   int64
 }
+
+func (b *body) release() { b.shared.Add(-b.held) }
 
 func (b *body) Read(p []byte) (int, error) {
 	if b.closed {
@@ -87,6 +117,11 @@ func (b *body) Read(p []byte) (int, error) {
 		err = io.ErrUnexpectedEOF
 	case errors.Is(err, io.EOF), b.left == 0:
 		b.conn.unread.Store(false)
+	}
+	if b.read > smallBody {
+		if b.held += int64(n); b.shared.Add(int64(n)) > maxLargeBodies {
+			return n, problem.New(problem.Unavailable, "too many large requests are in progress; try again in a moment")
+		}
 	}
 	return n, err
 }

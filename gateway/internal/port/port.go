@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -52,6 +53,8 @@ type Config struct {
 type Server struct {
 	cfg   Config
 	conns *watchdog
+	// largeBodies is the bytes that requests in progress have read of such bodies.
+	largeBodies atomic.Int64
 	// closing ends when shutdown begins, and closed when its time is up.
 	closing, closed context.Context
 	begin, finish   context.CancelFunc

@@ -145,11 +145,24 @@ func TestBodiesNeverLeakIntoTheNextRequest(t *testing.T) {
 	}
 }
 
+func TestLargeBodiesShareABound(t *testing.T) {
+	dial, _ := serve(t, port.Config{}, echoLength)
+	post := func(megabytes int) *client {
+		c, chunk := dial().send(fmt.Sprintf("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n", megabytes<<20)), make([]byte, 1<<20)
+		for range megabytes {
+			_, _ = c.Write(chunk) // The answer tells.
+		}
+		return c
+	}
+	post(257).want(200, "too many large requests")
+	post(20).want(200, "error <nil>")
+}
+
 func TestMalformedRequestsAreNamed(t *testing.T) {
 	dial, _ := serve(t, port.Config{}, echoLength)
 	dial().send("nonsense\r\n\r\n").want(400, "not valid HTTP")
 	dial().get("/", "Cookie: "+strings.Repeat("x", 20_000)).want(431, "16 KiB")
-	dial().get("/%zz").want(400, "%")
+	dial().get("/%zz").want(400, `"field":"path"`)
 }
 
 func TestAPanicEndsOneRequest(t *testing.T) {

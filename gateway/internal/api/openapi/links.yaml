@@ -39,6 +39,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "412": {$ref: "#/components/responses/Stale"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /api/v1/links/{key}/history:
     get:
