@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -135,8 +136,7 @@ func (s *Server) launch() bool {
 	}
 	defer stdout.Close()
 	cmd.Stdout, cmd.Stderr = writer, s.log
-	err = cmd.Start()
-	if writer.Close(); err != nil {
+	if err := errors.Join(cmd.Start(), writer.Close()); err != nil {
 		s.t.Fatal(err)
 	}
 	exited := make(chan struct{})

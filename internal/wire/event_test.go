@@ -23,7 +23,7 @@ var eventID = ulid.MustParse("01KDWRS5G0EVENT00000000000")
 func frozenChanges() map[string]link.Change {
 	author, admin := link.Actor{Owner: "sales", KeyID: "k1"}, link.Actor{Owner: "admin", KeyID: "k0"}
 	operation := ulid.MustParse("01KDWRS5G0CREATE0000000000")
-	hour := func(n time.Duration) time.Time { return now.Add(n*time.Hour + 250*time.Millisecond) }
+	hour := func(n int) time.Time { return now.Add(time.Duration(n)*time.Hour + 250*time.Millisecond) }
 
 	created := link.Link{
 		ID: 11157, Ref: link.Ref{Key: "a:launch"}, Operation: operation, Version: 1, LongURL: "https://example.com/?a=1&b=<2>",
