@@ -17,26 +17,13 @@ type importTarget struct {
 }
 
 func (t importTarget) Describe(context.Context) (importer.Site, error) {
-	return importer.Site{BaseURL: t.me.BaseURL, Domains: t.me.Domains, Admin: t.me.Can("admin"), CanRead: t.me.Can("read")}, nil
+	return importer.SiteOf(t.me), nil
 }
 
 func (t importTarget) Send(ctx context.Context, items []importer.Item) ([]importer.Reply, error) {
-	req := request{method: http.MethodPost, path: "/api/v1/urls/batch", body: rest.Batch[importer.Item]{Links: items}}
-	if t.me.Can("admin") {
-		req.path = "/api/v1/imports"
-	}
-	answer, err := call[rest.Results](ctx, t.api, req)
-	if err != nil {
-		return nil, err
-	}
-	replies := make([]importer.Reply, len(answer.Results))
-	for i, result := range answer.Results {
-		replies[i] = importer.Reply{Link: result.Link, Replayed: result.Replayed}
-		if result.Problem != nil {
-			replies[i].Problem = result.Problem.Err()
-		}
-	}
-	return replies, nil
+	return importer.SendTo(items, func(path string, batch rest.Batch[importer.Item]) (rest.Results, error) {
+		return call[rest.Results](ctx, t.api, request{method: http.MethodPost, path: path, body: batch})
+	})
 }
 
 func (t importTarget) Lookup(ctx context.Context, ref link.Ref) (event.Link, error) {
