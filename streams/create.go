@@ -12,10 +12,13 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/oklog/ulid/v2"
+
+	"github.com/jetlink/jetlink/internal/retry"
 )
 
 const (
-	adminTimeout = 20 * time.Second
+	adminTimeout      = 20 * time.Second
+	placementPatience = 5 * time.Second
 	// codeNoStorage is the server's refusal to reserve a stream's MaxBytes.
 	codeNoStorage jetstream.ErrorCode = 10047
 	// codeNoPeers is a cluster's refusal to place a stream, for that or another reason.
@@ -79,7 +82,7 @@ func createControl(ctx context.Context, js jetstream.JetStream, layout Layout) e
 	if layout.Restoring {
 		cfg.Metadata[metaState] = stateRestoring
 	}
-	return createStream(ctx, js, cfg)
+	return createOncePlaceable(ctx, js, cfg)
 }
 
 // ensure creates the stream if it is missing and may be created, or brings it to
@@ -109,14 +112,13 @@ func (s *stream) ensure(ctx context.Context, layout Layout, mayCreate bool) erro
 func (s *stream) create(ctx context.Context, layout Layout) error {
 	cfg := layout.applyTo(s.want)
 	if cfg.Name != clicksStream {
-		return createStream(ctx, s.js, cfg)
+		return createOncePlaceable(ctx, s.js, cfg)
 	}
 	if cfg.Replicas == 1 {
 		cfg.PersistMode = jetstream.AsyncPersistMode
 	}
 	// The server reserves MaxBytes, so the default shrinks to fit a small disk.
-	for {
-		err := createStream(ctx, s.js, cfg)
+	for err := createOncePlaceable(ctx, s.js, cfg); ; err = createStream(ctx, s.js, cfg) {
 		if cfg.MaxBytes /= 4; layout.ClickBytes != 0 || cfg.MaxBytes < minClickBytes || !hasCode(err, codeNoStorage) && !hasCode(err, codeNoPeers) {
 			return err
 		}
@@ -147,6 +149,17 @@ func (l Layout) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
 		cfg.Duplicates = min(2*time.Minute, cfg.MaxAge)
 	}
 	return cfg
+}
+
+// createOncePlaceable outlasts a cluster that has just started, which can take a
+// node for offline for a moment.
+func createOncePlaceable(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
+	for began := time.Now(); ; {
+		err := createStream(ctx, js, cfg)
+		if !hasCode(err, codeNoPeers) || time.Since(began) > placementPatience || !retry.Sleep(ctx, 250*time.Millisecond) {
+			return err
+		}
+	}
 }
 
 func createStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {

@@ -94,7 +94,10 @@ func (c *Cluster) start(ctx context.Context) error {
 	if c.cfg.Empty {
 		return nil
 	}
-	return c.Run(ctx, "admin", "init", "--replicas", strconv.Itoa(Nodes), "--shards", strconv.Itoa(cmp.Or(c.cfg.Shards, 1)))
+	// On a busy machine it can time out, and it is safe to repeat.
+	return Await(ctx, func() error {
+		return c.Run(ctx, "admin", "init", "--replicas", strconv.Itoa(Nodes), "--shards", strconv.Itoa(cmp.Or(c.cfg.Shards, 1)))
+	})
 }
 
 func (c *Cluster) newProcess(name, binary, httpAddr, readyPath string) Process {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/jetlink/jetlink/internal/retry"
 	"github.com/jetlink/jetlink/internal/testbed"
+	"github.com/jetlink/jetlink/streams"
 )
 
 const (
@@ -61,6 +62,9 @@ func run(ctx context.Context, o options) (err error) {
 		if err != nil {
 			return fmt.Errorf("%w; choose other addresses with make cluster ARGS='-gateways ...'", err)
 		}
+	}
+	if err := (streams.Layout{Shards: o.Shards}).Check(); err != nil {
+		return err
 	}
 	if o.Jetlink, err = filepath.Abs(o.Jetlink); err != nil {
 		return err
