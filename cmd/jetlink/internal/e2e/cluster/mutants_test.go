@@ -46,8 +46,9 @@ func mutants() []mutant {
 	}}
 }
 
-// mutantRounds bounds the rounds that a mutant may survive. Most fall in the first.
-const mutantRounds = 10
+// mutantRounds bounds the rounds that a mutant may survive. The one without the
+// fence falls only if a block lands between two of its commits, so it can take several.
+const mutantRounds = 30
 
 // TestTheCheckerCatchesMutants shows that the suite's silence means something.
 // It uses the workload and the faults of TestFaults unchanged.
