@@ -16,7 +16,7 @@ cluster: build ## Start three NATS nodes, two gateways and a projector on loopba
 
 test: ## Run every test
 	go build $(RACE) -o bin/jetlink-test ./cmd/jetlink
-	JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -parallel 4 -timeout 13m ./...
+	GORACE=atexit_sleep_ms=0 JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -vet=off -parallel 4 -timeout 13m ./...
 	@go test $(RACE) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
 
 FAULTS ?= 200

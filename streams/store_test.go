@@ -190,3 +190,17 @@ func TestOnAClusterAStaleReadIsNotConfirmed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnAClusterANewTailDeliversAtOnce(t *testing.T) {
+	t.Parallel()
+	log, ctx := natstest.NewCluster(t)[0].NewStore(streams.Layout{Replicas: 3}).Control(), t.Context()
+	seq := must(log.Append(ctx, []byte("event"), 0))
+	// Each consumer is placed on a node at random.
+	for range 40 {
+		tail := must(log.Tail(ctx, 0))
+		if entries, err := tail.Next(ctx, 1, 0); err != nil || entries[0].Seq != seq {
+			t.Fatalf("got %v, %v", entries, err)
+		}
+		tail.Close()
+	}
+}

@@ -3,11 +3,15 @@ package streams
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetlink/jetlink/internal/retry"
 )
 
 const (
@@ -34,7 +38,8 @@ type Tail struct {
 }
 
 func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
-	if _, err := s.known(ctx); err != nil {
+	d, err := s.known(ctx)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -48,6 +53,10 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 	})
 	if err != nil {
 		return nil, translate("follow", s.want.Name, err)
+	}
+	name := consumer.CachedInfo().Name
+	if d.info.Cluster != nil && d.info.Cluster.Name != "" {
+		s.awaitRoute(ctx, name)
 	}
 	room := tailEntries
 	if s.want.Name == clicksStream {
@@ -74,7 +83,6 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 	if err != nil {
 		return nil, translate("follow", s.want.Name, err)
 	}
-	name := consumer.CachedInfo().Name
 	t.stop = func() {
 		consuming.Stop()
 		// No answer is awaited: a consumer that this misses expires by itself.
@@ -82,6 +90,18 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 		_ = conn.PublishRequest("$JS.API.CONSUMER.DELETE."+s.want.Name+"."+name, conn.NewInbox(), nil)
 	}
 	return t, nil
+}
+
+// awaitRoute waits until pulls reach a new consumer. In a cluster the answer to
+// its creation can overtake the news that it listens. The probe is a malformed
+// pull, which is answered and takes nothing.
+func (s *stream) awaitRoute(ctx context.Context, consumer string) {
+	for {
+		_, err := s.js.Conn().RequestWithContext(ctx, "$JS.API.CONSUMER.MSG.NEXT."+s.want.Name+"."+consumer, []byte("{"))
+		if !errors.Is(err, nats.ErrNoResponders) || !retry.Sleep(ctx, 10*time.Millisecond) {
+			return // A fault that lasts ends the tail.
+		}
+	}
 }
 
 func (t *Tail) fail(err error) {
