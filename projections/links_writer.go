@@ -17,6 +17,10 @@ const (
 	// commitSpacing lets events gather between commits, each of which costs
 	// several syncs. The first event after a quiet moment does not wait.
 	commitSpacing = 25 * time.Millisecond
+	// busySpacing takes its place on a single server under steady writes. There a
+	// commit makes and removes a whole temporary store.
+	busySpacing = 100 * time.Millisecond
+	busyEntries = 24
 	// standbyPatience is how long a bucket may stand still behind the log before
 	// a projector that lost it tries again.
 	standbyPatience = time.Second
@@ -69,7 +73,7 @@ func (w *bucketWriter) write(ctx context.Context) error {
 	group.Go(func() error {
 		defer close(commits)
 		// What was read before a failure is still committed.
-		readErr = prepare(groupCtx, tail, commits)
+		readErr = prepare(groupCtx, tail, w.shard.Single, commits)
 		return nil
 	})
 	group.Go(func() (err error) {
@@ -86,18 +90,21 @@ func (w *bucketWriter) write(ctx context.Context) error {
 	return readErr
 }
 
-func prepare(ctx context.Context, tail *streams.Tail, commits chan<- commit) error {
-	for limit := streams.MaxCommit; ; {
+func prepare(ctx context.Context, tail *streams.Tail, single func() bool, commits chan<- commit) error {
+	for limit, spacing := streams.MaxCommit, commitSpacing; ; {
 		began := time.Now()
 		entries, err := tail.Next(ctx, limit, 0)
 		if err != nil {
 			return err
 		}
-		if time.Since(began) < commitSpacing && len(entries) < limit {
-			gathering, cancel := context.WithDeadline(ctx, began.Add(commitSpacing))
-			more, _ := tail.Next(gathering, limit-len(entries), commitSpacing) // A real failure comes again.
+		if time.Since(began) < spacing && len(entries) < limit {
+			gathering, cancel := context.WithDeadline(ctx, began.Add(spacing))
+			more, _ := tail.Next(gathering, limit-len(entries), spacing) // A real failure comes again.
 			cancel()
 			entries = append(entries, more...)
+		}
+		if spacing = commitSpacing; len(entries) >= busyEntries && single() {
+			spacing = busySpacing
 		}
 		records, projectErr := record.Project(entries)
 		// The bucket comes right up to an event that cannot be read, and stops there.

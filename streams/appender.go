@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -20,6 +20,8 @@ const (
 	maxGroup = 1000
 	// maxWaiting bounds the appends that wait for one stream.
 	maxWaiting = 16_384
+	// maxGather bounds the wait for a group to fill.
+	maxGather = 10 * time.Millisecond
 	// codeTooManyBatches refuses a batch while other writers hold all that the
 	// server allows at once. Single appends still get through.
 	codeTooManyBatches jetstream.ErrorCode = 10210
@@ -34,6 +36,9 @@ type appender struct {
 	mu       sync.Mutex
 	waiting  []*pendingAppend
 	draining bool
+	// gathered is closed once expected appends are waiting.
+	gathered chan struct{}
+	expected int
 }
 
 type pendingAppend struct {
@@ -66,7 +71,10 @@ func (a *appender) append(ctx context.Context, subject string, data []byte, expe
 		a.mu.Unlock()
 		return 0, fmt.Errorf("append to %s: %d appends are already waiting", a.stream.want.Name, maxWaiting)
 	}
-	a.waiting = append(a.waiting, p)
+	if a.waiting = append(a.waiting, p); a.gathered != nil && len(a.waiting) >= a.expected {
+		close(a.gathered)
+		a.gathered = nil
+	}
 	if !a.draining {
 		a.draining = true
 		go a.drain(context.WithoutCancel(ctx))
@@ -81,20 +89,64 @@ func (a *appender) append(ctx context.Context, subject string, data []byte, expe
 }
 
 // drain runs for as long as appends wait. Those that arrive during one commit
-// make up the next.
+// make up the next, and so do the callers that it has answered, if they come
+// straight back: busy clients would otherwise settle into two groups that take
+// turns, and each would pay for a whole batch.
 func (a *appender) drain(ctx context.Context) {
-	for group := a.take(); len(group) > 0; group = a.take() {
-		a.commit(ctx, group)
+	for crowd := 0; ; {
+		deadline := time.Now().Add(maxGather)
+		if crowd >= minGroup {
+			a.await(1, deadline)
+		}
+		group := a.take(nil)
+		switch {
+		case len(group) == 0:
+			return
+		case max(crowd, len(group)) < minGroup:
+			a.commitEach(ctx, group)
+		default:
+			// The server takes milliseconds to open a batch, in which the others arrive.
+			last, err := a.stream.publishGathered(ctx, group[0].msg, func() []*nats.Msg {
+				a.await(crowd-len(group), deadline)
+				group = a.take(group)
+				return messagesOf(group[1:])
+			})
+			a.settle(ctx, group, last, err)
+		}
+		a.mu.Lock()
+		crowd = min(len(a.waiting)+len(group)*9/10, maxGroup)
+		a.mu.Unlock()
 	}
 }
 
-// take returns the next group. A batch may check a subject only once, so a
-// second append to one stays behind.
-func (a *appender) take() []*pendingAppend {
+// await returns once n appends are waiting, or at the deadline.
+func (a *appender) await(n int, deadline time.Time) {
+	a.mu.Lock()
+	if len(a.waiting) >= n {
+		a.mu.Unlock()
+		return
+	}
+	gathered := make(chan struct{})
+	a.expected, a.gathered = n, gathered
+	a.mu.Unlock()
+	timeout := time.NewTimer(time.Until(deadline))
+	defer timeout.Stop()
+	select {
+	case <-gathered:
+	case <-timeout.C:
+	}
+}
+
+// take adds the waiting appends to a group. A batch may check a subject only
+// once, so a second append to one stays behind.
+func (a *appender) take(group []*pendingAppend) []*pendingAppend {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var group, rest []*pendingAppend
-	subjects := make(map[string]bool, min(len(a.waiting), maxGroup))
+	var rest []*pendingAppend
+	subjects := make(map[string]bool, min(len(group)+len(a.waiting), maxGroup))
+	for _, p := range group {
+		subjects[p.msg.Subject] = true
+	}
 	for _, p := range a.waiting {
 		select {
 		case <-p.abandoned:
@@ -112,28 +164,32 @@ func (a *appender) take() []*pendingAppend {
 	return group
 }
 
-func (a *appender) commit(ctx context.Context, group []*pendingAppend) {
-	for len(group) >= minGroup {
-		last, err := a.stream.publishBatch(ctx, messagesOf(group))
-		if hasCode(err, codeTooManyBatches) {
-			break
-		}
-		if !errors.Is(err, ErrConflict) {
-			for i, p := range group {
-				if err != nil {
-					p.finish(0, err)
-				} else {
-					p.finish(last-uint64(len(group)-1-i), nil)
-				}
-			}
+// settle answers a group, given its batch's outcome. If that was a conflict, the
+// appends that did not cause it are sent again.
+func (a *appender) settle(ctx context.Context, group []*pendingAppend, last uint64, err error) {
+	for errors.Is(err, ErrConflict) {
+		open := a.rejectConflicts(ctx, group)
+		if len(open) == len(group) || len(open) < minGroup {
+			a.commitEach(ctx, open)
 			return
 		}
-		open := a.rejectConflicts(ctx, group)
-		if len(open) == len(group) {
-			break
-		}
 		group = open
+		last, err = a.stream.publishBatch(ctx, messagesOf(group))
 	}
+	if hasCode(err, codeTooManyBatches) {
+		a.commitEach(ctx, group)
+		return
+	}
+	for i, p := range group {
+		if err != nil {
+			p.finish(0, err)
+		} else {
+			p.finish(last-uint64(len(group)-1-i), nil)
+		}
+	}
+}
+
+func (a *appender) commitEach(ctx context.Context, group []*pendingAppend) {
 	each(group, func(p *pendingAppend) { p.finish(a.stream.publish(ctx, p.msg)) })
 }
 
@@ -175,16 +231,4 @@ func messagesOf(group []*pendingAppend) []*nats.Msg {
 		msgs[i] = p.msg
 	}
 	return msgs
-}
-
-// publishBatch stores all of the messages or none, and returns the last one's
-// sequence.
-func (s *stream) publishBatch(ctx context.Context, msgs []*nats.Msg) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
-	ack, err := jetstreamext.PublishMsgBatch(ctx, s.js, msgs, jetstreamext.BatchFlowControl{AckFirst: true, AckTimeout: requestTimeout})
-	if err != nil {
-		return 0, translate("append a batch to", s.want.Name, err)
-	}
-	return ack.Sequence, nil
 }

@@ -67,6 +67,12 @@ func (s *Shard) Index() int { return s.index }
 // every few seconds. It is a hint, and proves nothing either way.
 func (s *Shard) Down() bool { return s.stream.silent.Load() }
 
+// Single reports whether one server held the shard when it was last described.
+func (s *Shard) Single() bool {
+	d := s.stream.seen.Load()
+	return d != nil && d.single()
+}
+
 // Append stores a link's event if its last one has the expected sequence, which
 // is zero for a new link. Otherwise it returns ErrConflict. After any error,
 // that one too, the event may or may not be stored.

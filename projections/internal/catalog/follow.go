@@ -25,6 +25,8 @@ const (
 	// change thus shows at once, and over a hundred a second share their commits.
 	lingerPerEntry = 10 * time.Millisecond
 	maxLinger      = time.Second
+	// pause is the silence that ends a burst of changes.
+	pause = 40 * time.Millisecond
 )
 
 // copier applies one shard's events to one catalog.
@@ -88,7 +90,7 @@ func (c *copier) copyThrough(ctx context.Context, end uint64) error {
 	}
 	defer tail.Close()
 	for linger := lingerPerEntry; c.position.Load() < end; {
-		entries, err := tail.Next(ctx, int(min(maxEntries, end-c.position.Load())), linger)
+		entries, err := gather(ctx, tail, int(min(maxEntries, end-c.position.Load())), linger)
 		if err != nil {
 			return err
 		}
@@ -98,6 +100,20 @@ func (c *copier) copyThrough(ctx context.Context, end uint64) error {
 		linger = min(time.Duration(len(entries))*lingerPerEntry, maxLinger)
 	}
 	return nil
+}
+
+// gather collects entries for up to linger, or until they pause.
+func gather(ctx context.Context, tail *streams.Tail, limit int, linger time.Duration) ([]streams.Entry, error) {
+	entries, err := tail.Next(ctx, limit, min(linger, pause))
+	for began := time.Now(); err == nil && len(entries) < limit && time.Since(began) < linger-pause; {
+		brief, cancel := context.WithTimeout(ctx, pause)
+		more, _ := tail.Next(brief, limit-len(entries), pause) // A real failure comes again.
+		if cancel(); len(more) == 0 {
+			break
+		}
+		entries = append(entries, more...)
+	}
+	return entries, err
 }
 
 // apply stores entries up to the first that it cannot read. None is ever skipped.

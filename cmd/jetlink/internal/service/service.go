@@ -58,6 +58,7 @@ func Run(ctx context.Context, cfg Config) (err error) {
 			err = errors.Join(err, closer())
 		}
 	}()
+	defer tuneRuntime(cfg.Roles)()
 	if p.folder, err = LockFolder(cfg.Storage.Data); err != nil {
 		return err
 	}
