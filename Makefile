@@ -1,5 +1,7 @@
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+# SQLite's translated C touches no Go memory, and is slow to build and run with the detector.
+TEST_FLAGS = $(if $(RACE),$(RACE) -gcflags=modernc.org/sqlite/lib=-race=false)
 
 .PHONY: build run cluster test chaos bench dist lint clean
 
@@ -15,9 +17,9 @@ cluster: build ## Start three NATS nodes, two gateways and a projector on loopba
 	@exec bin/cluster $(ARGS)
 
 test: ## Run every test
-	go build $(RACE) -o bin/jetlink-test ./cmd/jetlink
-	GORACE=atexit_sleep_ms=0 JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(RACE) -vet=off -parallel 4 -timeout 13m ./...
-	@go test $(RACE) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
+	go build $(TEST_FLAGS) -ldflags=-w -o bin/jetlink-test ./cmd/jetlink
+	GORACE=atexit_sleep_ms=0 JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(TEST_FLAGS) -vet=off -parallel 4 -timeout 13m ./...
+	@go test $(TEST_FLAGS) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
 
 FAULTS ?= 200
 SEED ?= 0
@@ -43,6 +45,8 @@ dist: ## Build static release archives and their checksums in dist/
 	done
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >SHA256SUMS
 
+# The linters see the build that the tests use, so that it is compiled once.
+lint: export GOFLAGS := $(shell go env GOFLAGS) $(TEST_FLAGS)
 lint: ## Check the format, the types and the linters; needs golangci-lint
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "not formatted: $$unformatted"; exit 1; }
 	go vet ./...

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/jetlink/jetlink/internal/link"
 	"github.com/jetlink/jetlink/internal/wire"
+	"github.com/jetlink/jetlink/streams/event"
 )
 
 const installation = "01KDWRS5G0EXAMP1E000000000"
@@ -150,4 +152,34 @@ func TestEncodeRefusesWhatDecodeWould(t *testing.T) {
 			t.Errorf("wrote %s", data)
 		}
 	}
+}
+
+// FuzzDecode holds the quick decoder to encoding/json, on any text that a user can
+// put into an event.
+func FuzzDecode(f *testing.F) {
+	for _, text := range []string{"", `"\`, "<&>\u2028\x00\t", "😀é\ufffd", `\ud83d`, "\xff", `","version":9,"x":"`} {
+		f.Add(text)
+	}
+	site, err := wire.ParseSite("https://s.example.com")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		c := link.Change{Kind: link.ChangeKind("updated"), Reason: text, Link: link.Link{
+			Ref: link.Ref{Key: link.RootKey("name")}, Version: 2, LongURL: "https://example.com/" + text, Title: text, Tags: []string{text, "b"},
+		}}
+		data, err := site.Encode("installation", ulid.ULID{}, c)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, wantErr := event.Parse(data)
+		got, err := wire.Decode(data)
+		if l := want.Data.Link; err != nil || wantErr != nil || got.Link.Version != 2 || got.Reason != want.Data.Reason ||
+			got.Link.LongURL != *l.LongURL || got.Link.Title != l.Title || !slices.Equal(got.Link.Tags, l.Tags) {
+			t.Fatalf("%s is read as %+v (%v, %v)", data, got, err, wantErr)
+		}
+		if _, err := wire.Decode(data[:len(text)%len(data)]); err == nil {
+			t.Fatalf("a part of %s was read", data)
+		}
+	})
 }
