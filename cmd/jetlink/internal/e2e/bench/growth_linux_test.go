@@ -10,8 +10,6 @@ import (
 	"github.com/jetlink/jetlink/internal/rest"
 )
 
-const fewerLinks = 300_000
-
 func BenchmarkGrowth(b *testing.B) {
 	many, few := seeded(b, manyLinks), seeded(b, fewerLinks)
 	const added = manyLinks - fewerLinks
@@ -53,30 +51,32 @@ func BenchmarkGrowth(b *testing.B) {
 }
 
 func BenchmarkClaims(b *testing.B) {
-	s := startService(b, emptyStore(b, 0), bothCores)
+	s := startService(b, seeded(b, someLinks).data, bothCores)
 	// A keyed create costs what a plain one does, and a claim.
-	grow := func(mode string) (heap float64, count float64) {
-		before, step := s.liveHeap(), s.create(mode)
-		for count < 200_000 {
+	s.create("keyed")() // What is allocated once must not be counted.
+	s.process().resume()
+	claimed, heap := s.Metric("jetlink_events_appended_total"), s.liveHeap()
+	grow := func(mode string) (each float64, count float64) {
+		before, step := heap, s.create(mode)
+		for count < 60_000 {
 			count += step().count
 		}
 		s.process().resume()
-		return (s.liveHeap() - before) / count, count
+		heap = s.liveHeap()
+		return (heap - before) / count, count
 	}
-	grow("create") // What is allocated once must not be counted.
 	plain, _ := grow("create")
 	keyed, count := grow("keyed")
-	disk := diskBytes(b, filepath.Join(s.Data, "nats", "jetstream", "JETLINK", "streams", "JETLINK_CLAIMS")) / count
+	disk := diskBytes(b, filepath.Join(s.Data, "nats", "jetstream", "JETLINK", "streams", "JETLINK_CLAIMS")) / (claimed + count)
 	report(b, "A claim, for its 24 hours", "", true, "%.0f bytes of live heap, %.0f bytes of disk", keyed-plain, disk)
 }
 
 func BenchmarkRebuild(b *testing.B) {
-	const links = 1_000_000
-	s := startService(b, seeded(b, links).data, bothCores)
+	s := startService(b, seeded(b, millionLinks).data, bothCores)
 	began := time.Now()
 	wanted := jettest.Decode[rest.Rebuild](b, s.Post("/api/v1/projections/links/rebuild", "").Want(b, http.StatusAccepted).Body)
 	s.settle()
-	rate := links / time.Since(began).Seconds()
+	rate := millionLinks / time.Since(began).Seconds()
 	if live := jettest.Decode[rest.Projections](b, s.Get("/api/v1/projections").Body).Projections[0]; live.Generation != wanted.Generation {
 		b.Fatalf("the live projection is %+v, want %+v", live, wanted)
 	}

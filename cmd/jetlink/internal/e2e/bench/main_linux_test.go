@@ -65,7 +65,7 @@ func report(b *testing.B, measure, target string, met bool, format string, args 
 
 func rounds() int {
 	n, _ := strconv.Atoi(os.Getenv("JETLINK_BENCH_ROUNDS"))
-	return cmp.Or(n, 9)
+	return cmp.Or(n, 7)
 }
 
 func must(b *testing.B, err error) {

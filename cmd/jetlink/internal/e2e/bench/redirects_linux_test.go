@@ -5,11 +5,6 @@ import (
 	"time"
 )
 
-const (
-	someLinks = 100_000
-	manyLinks = 3_000_000
-)
-
 func BenchmarkHotLink(b *testing.B) {
 	c := allInOneAgainstNginx(b, func(i int) bool { return i == 0 })
 	report(b, "One hot link, all-in-one process", "≥ 1.0× nginx", c.ratio >= 1, "%s", c)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +20,9 @@ import (
 )
 
 const pathBytes = 8
+
+// The sizes of the stores.
+const someLinks, fewerLinks, millionLinks, manyLinks = 100_000, 300_000, 1_000_000, 3_000_000
 
 // seed is a stopped data folder with some links.
 type seed struct {
@@ -47,27 +51,41 @@ func sharedDir(b *testing.B) string {
 
 // seeded returns the benchmark's own copy of a store with n links.
 func seeded(b *testing.B, n int) seed {
-	dir := filepath.Join(sharedDir(b), strconv.Itoa(n))
-	paths, err := os.ReadFile(filepath.Join(dir, "paths"))
-	if errors.Is(err, os.ErrNotExist) {
-		must(b, os.RemoveAll(dir))
-		paths = fill(b, filepath.Join(dir, "data"), n)
-		err = os.WriteFile(filepath.Join(dir, "paths"), paths, 0o600)
-	}
-	must(b, err)
-	s := seed{data: filepath.Join(b.TempDir(), "data"), paths: string(paths)}
-	command(b, "cp", "-a", filepath.Join(dir, "data"), s.data)
+	kept := keptSeed(b, n)
+	s := seed{data: filepath.Join(b.TempDir(), "data"), paths: kept.paths}
+	command(b, "cp", "-a", kept.data, s.data)
 	syscall.Sync()
 	return s
 }
 
-func fill(b *testing.B, data string, n int) []byte {
+// keptSeed makes each size once, from a copy of the next smaller one.
+func keptSeed(b *testing.B, n int) seed {
+	dir := filepath.Join(sharedDir(b), strconv.Itoa(n))
+	data := filepath.Join(dir, "data")
+	paths, err := os.ReadFile(filepath.Join(dir, "paths"))
+	if errors.Is(err, os.ErrNotExist) {
+		must(b, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)))
+		sizes := []int{someLinks, fewerLinks, millionLinks, manyLinks}
+		if i := slices.Index(sizes, n); i > 0 {
+			smaller := keptSeed(b, sizes[i-1])
+			command(b, "cp", "-a", smaller.data, data)
+			paths = []byte(smaller.paths)
+		}
+		paths = fill(b, data, paths, n)
+		err = os.WriteFile(filepath.Join(dir, "paths"), paths, 0o600)
+	}
+	must(b, err)
+	return seed{data: data, paths: string(paths)}
+}
+
+// fill adds links to those that have the given paths, until there are n.
+func fill(b *testing.B, data string, paths []byte, n int) []byte {
 	const batch = 1000
-	s := startService(b, data, bothCores)
-	paths := make([]byte, n*pathBytes)
+	s, have := startService(b, data, bothCores), len(paths)/pathBytes
+	paths = append(paths, make([]byte, (n-have)*pathBytes)...)
 	var batches errgroup.Group
-	batches.SetLimit(2)
-	for from := 0; from < n; from += batch {
+	batches.SetLimit(3)
+	for from := have; from < n; from += batch {
 		batches.Go(func() error {
 			items := make([]string, batch)
 			for i := range items {
