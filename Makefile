@@ -17,8 +17,10 @@ cluster: build ## Start three NATS nodes, two gateways and a projector on loopba
 	@exec bin/cluster $(ARGS)
 
 test: ## Run every test
-	go build $(TEST_FLAGS) -ldflags=-w -o bin/jetlink-test ./cmd/jetlink
-	GORACE=atexit_sleep_ms=0 JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test go test $(TEST_FLAGS) -vet=off -parallel 4 -timeout 13m ./...
+	go build -ldflags=-w -o bin/jetlink-test ./cmd/jetlink
+	go build $(TEST_FLAGS) -ldflags=-w -o bin/jetlink-race ./cmd/jetlink
+	GORACE=atexit_sleep_ms=0 JETLINK_TEST_BINARY=$(CURDIR)/bin/jetlink-test JETLINK_TEST_RACE_BINARY=$(CURDIR)/bin/jetlink-race \
+		go test $(TEST_FLAGS) -vet=off -parallel 4 -timeout 13m ./...
 	@go test $(TEST_FLAGS) -count=1 -v -run IsInstalled ./internal/pgtest | sed -n 's/.*\(PostgreSQL is not installed\)/Skipped tests on PostgreSQL. \1/p'
 
 FAULTS ?= 200

@@ -3,14 +3,19 @@ package commands
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/link"
 	"github.com/jetlink/jetlink/streams"
 )
 
-// historyPage bounds the events in one page of a history.
-const historyPage = 1000
+// A page of a history ends after so many events or so much time, because each
+// event takes a request of its own and NATS may be far away.
+const (
+	historyPage = 1000
+	historyTime = commandTimeout / 3
+)
 
 func leave(_ context.Context, l link.Link) (link.Change, error) { return link.Change{Link: l}, nil }
 
@@ -41,9 +46,9 @@ func (s *Service) History(ctx context.Context, by control.Key, ref link.Ref, aft
 		// The earlier events hold the destination, and may not be purged yet.
 		after = max(after, last.seq-1)
 	}
-	page := History{Events: []json.RawMessage{}}
+	page, began := History{Events: []json.RawMessage{}}, time.Now()
 	err = s.persist(ctx, func(ctx context.Context) error {
-		for after < last.seq && len(page.Events) < historyPage {
+		for after < last.seq && len(page.Events) < historyPage && (len(page.Events) == 0 || time.Since(began) < historyTime) {
 			e, err := s.cfg.Store.ShardOf(ref).LoadAfter(ctx, ref, after)
 			if err != nil {
 				return err

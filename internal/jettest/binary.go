@@ -47,6 +47,16 @@ func Binary(t testing.TB) string {
 	return built.path
 }
 
+// RunWithRaceBinary runs a package's tests on JETLINK_TEST_RACE_BINARY, if that is
+// set. Such a binary is several times slower, so `make test` keeps it for the
+// packages that have the most going on at once within one process.
+func RunWithRaceBinary(m *testing.M) {
+	if path := os.Getenv("JETLINK_TEST_RACE_BINARY"); path != "" {
+		_ = os.Setenv("JETLINK_TEST_BINARY", path) // The name is a valid one.
+	}
+	m.Run()
+}
+
 // build keeps one binary for each checkout, which the Go tool links again only
 // when it is out of date.
 func build(root string) (string, error) {

@@ -115,12 +115,17 @@ func TestLongHistoryComesInPages(t *testing.T) {
 		Events []event.Event
 		Next   string
 	}
-	first := apitest.Decode[page](admin.Get(route + "/history").Want(200))
-	second := apitest.Decode[page](admin.Get(route + "/history?cursor=" + first.Next).Want(200))
-	if len(first.Events) != 1000 || len(second.Events) != 2 || second.Next != "" {
-		t.Fatalf("pages of %d and %d events, then %q", len(first.Events), len(second.Events), second.Next)
+	var all []event.Event
+	for query := ""; query != "?cursor="; {
+		p := apitest.Decode[page](admin.Get(route + "/history" + query).Want(200))
+		if all, query = append(all, p.Events...), "?cursor="+p.Next; len(p.Events) == 0 || len(p.Events) > 1000 {
+			t.Fatalf("a page has %d events", len(p.Events))
+		}
 	}
-	for i, e := range append(first.Events, second.Events...) {
+	if len(all) != 1002 {
+		t.Fatalf("the pages hold %d events", len(all))
+	}
+	for i, e := range all {
 		if e.Data.Link.Version != uint64(i+1) {
 			t.Fatalf("event %d has version %d", i, e.Data.Link.Version)
 		}

@@ -3,6 +3,7 @@ package resolver
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -54,7 +55,7 @@ func TestACacheFillNeverOutlivesAnApply(t *testing.T) {
 	c := openCopy(t, filepath.Join(t.TempDir(), "copy"), "store")
 	const last = 1500
 	var readers sync.WaitGroup
-	for range 3 {
+	for range max(runtime.GOMAXPROCS(0)-1, 1) { // The writer keeps a processor.
 		readers.Go(func() {
 			for position := uint64(0); position < last; {
 				position = c.position.Load()

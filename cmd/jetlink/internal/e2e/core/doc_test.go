@@ -12,6 +12,8 @@ import (
 	"github.com/jetlink/jetlink/internal/natstest"
 )
 
+func TestMain(m *testing.M) { jettest.RunWithRaceBinary(m) }
+
 func quoted(text string) string {
 	data, _ := json.Marshal(text)
 	return string(data)
