@@ -97,18 +97,14 @@ type comparison struct {
 	cost, baseCost float64
 }
 
-// compare alternates two runs, after one of each to warm up.
+// compare alternates two runs, after one of each to warm up. Neither runs twice in
+// a row: a service that is paused for that long takes its consumers for dead.
 func compare(n int, subject, base func() sample) comparison {
 	subject()
 	base()
 	var ratios, rates, baseRates, costs, baseCosts []float64
-	for i := range n {
-		var s, t sample
-		if i%2 == 0 {
-			s, t = subject(), base()
-		} else {
-			t, s = base(), subject()
-		}
+	for range n {
+		s, t := subject(), base()
 		ratios, rates, baseRates = append(ratios, s.rate()/t.rate()), append(rates, s.rate()), append(baseRates, t.rate())
 		costs, baseCosts = append(costs, 1e6*s.cpu/s.count), append(baseCosts, 1e6*t.cpu/t.count)
 	}
