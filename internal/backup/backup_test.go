@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"strings"
 	"sync"
@@ -28,11 +27,7 @@ import (
 
 var postgres pgtest.Shared
 
-func TestMain(m *testing.M) {
-	status := m.Run()
-	postgres.Close()
-	os.Exit(status)
-}
+func TestMain(m *testing.M) { postgres.Run(m) }
 
 var must = rigtest.Must
 

@@ -14,11 +14,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/jetlink/jetlink/internal/childtest"
 	"github.com/jetlink/jetlink/internal/sharedtest"
 )
 
@@ -89,7 +91,7 @@ func command(ctx context.Context, binary string, env, args []string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "JETLINK_") })
 	// The race detector would otherwise add a second to every exit.
 	cmd.Env = append(append(cmd.Env, "GORACE=atexit_sleep_ms=0"), env...)
-	DieWithParent(cmd)
+	cmd.SysProcAttr = childtest.EndWithParent(syscall.SIGKILL)
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jetlink/jetlink/internal/natstest"
 	"github.com/jetlink/jetlink/streams/event"
 )
 
@@ -55,9 +56,9 @@ func (s *Server) Try(r Request) (Answer, error) {
 		request.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	// The transport alone, because a client refuses a Location that it cannot parse.
-	ctx, cancel := context.WithTimeout(request.Context(), s.client.Timeout)
+	ctx, cancel := context.WithTimeout(request.Context(), natstest.Patience)
 	defer cancel()
-	response, err := s.client.Transport.RoundTrip(request.WithContext(ctx))
+	response, err := s.transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return Answer{}, err
 	}

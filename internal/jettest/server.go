@@ -52,11 +52,11 @@ type Server struct {
 	// Options may be changed for the next start.
 	Options Options
 
-	t      testing.TB
-	client *http.Client
-	log    *logBuffer
-	cmd    *exec.Cmd
-	exited chan struct{}
+	t         testing.TB
+	transport *http.Transport
+	log       *logBuffer
+	cmd       *exec.Cmd
+	exited    chan struct{}
 }
 
 // Start starts a service with flags, and waits until it is ready.
@@ -72,10 +72,7 @@ func Start(t testing.TB, args ...string) *Server {
 func New(t testing.TB, options Options) *Server {
 	t.Helper()
 	transport := &http.Transport{MaxIdleConnsPerHost: 128}
-	s := &Server{Key: AdminKey, Data: options.Data, Options: options, t: t, log: &logBuffer{}, client: &http.Client{
-		Transport: transport, Timeout: natstest.Patience,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	s := &Server{Key: AdminKey, Data: options.Data, Options: options, t: t, log: &logBuffer{}, transport: transport}
 	if s.Data == "" {
 		s.Data = filepath.Join(t.TempDir(), "data")
 	}
@@ -198,7 +195,7 @@ func (s *Server) Wait() int {
 		<-s.exited
 		s.t.Fatal("the service did not end")
 	}
-	s.client.CloseIdleConnections()
+	s.transport.CloseIdleConnections()
 	return s.cmd.ProcessState.ExitCode()
 }
 
@@ -207,7 +204,7 @@ func (s *Server) Kill() {
 	if s.cmd != nil {
 		_ = s.cmd.Process.Kill() // It may have ended already.
 		<-s.exited
-		s.client.CloseIdleConnections()
+		s.transport.CloseIdleConnections()
 	}
 }
 

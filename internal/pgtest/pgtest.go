@@ -19,7 +19,7 @@ import (
 const patience = 2 * time.Minute
 
 // Shared is one server for all the tests of a package, started when the first
-// needs it. Its zero value is ready; close it in TestMain.
+// needs it. Its zero value is ready; TestMain calls Run.
 type Shared struct {
 	once   sync.Once
 	server *Server
@@ -38,6 +38,12 @@ func (s *Shared) Database(t testing.TB) string {
 		t.Fatal(s.err)
 	}
 	return createDatabase(t, s.server.URL())
+}
+
+// Run runs a package's tests, and then closes the server.
+func (s *Shared) Run(m *testing.M) {
+	defer s.Close()
+	m.Run()
 }
 
 // Close stops the server, if one was started, and removes its files.

@@ -9,13 +9,14 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
+
+	"github.com/jetlink/jetlink/internal/childtest"
 )
 
 // unprivileged returns the attributes of the server's processes. PostgreSQL
 // refuses to run as root, so root hands the paths to another user.
 func unprivileged(paths ...string) (*syscall.SysProcAttr, error) {
-	attributes := &syscall.SysProcAttr{}
-	endWithParent(attributes)
+	attributes := childtest.EndWithParent(syscall.SIGQUIT)
 	if os.Geteuid() != 0 {
 		return attributes, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"database/sql"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -22,11 +21,7 @@ import (
 
 var postgres pgtest.Shared
 
-func TestMain(m *testing.M) {
-	code := m.Run()
-	postgres.Close()
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { postgres.Run(m) }
 
 var engines = []struct {
 	name string

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jetlink/jetlink/internal/childtest"
 	"github.com/jetlink/jetlink/internal/retry"
 )
 
@@ -48,8 +49,8 @@ func (p *Process) Start() error {
 	cmd := exec.Command(p.binary, p.args...) //nolint:noctx // signals end it
 	// In a group of its own it does not get the terminal's Ctrl-C, so the
 	// processes can be stopped in order.
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = p.env, log, log, &syscall.SysProcAttr{Setpgid: true}
-	endWithParent(cmd.SysProcAttr)
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = p.env, log, log, childtest.EndWithParent(syscall.SIGKILL)
+	cmd.SysProcAttr.Setpgid = true
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", p.Name, err)
 	}

@@ -31,11 +31,7 @@ import (
 
 var postgres pgtest.Shared
 
-func TestMain(m *testing.M) {
-	code := m.Run()
-	postgres.Close()
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { postgres.Run(m) }
 
 var (
 	engines = []string{"SQLite", "PostgreSQL"}

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetlink/jetlink/internal/jettest"
+	"github.com/jetlink/jetlink/internal/childtest"
 )
 
 // Redirects are measured with the server on one core and the load on another.
@@ -60,7 +60,7 @@ func command(b *testing.B, name string, args ...string) string {
 func launch(b *testing.B, cores string, args ...string) process {
 	cmd := exec.Command("taskset", append([]string{"-c", cores}, args...)...)
 	cmd.Stderr = os.Stderr
-	jettest.DieWithParent(cmd)
+	cmd.SysProcAttr = childtest.EndWithParent(syscall.SIGKILL)
 	must(b, cmd.Start())
 	b.Cleanup(func() {
 		_ = cmd.Process.Kill()

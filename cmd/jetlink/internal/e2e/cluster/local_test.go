@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/jetlink/jetlink/internal/childtest"
 	"github.com/jetlink/jetlink/internal/jettest"
 	"github.com/jetlink/jetlink/internal/testbed"
 )
@@ -33,7 +34,7 @@ func TestMakeCluster(t *testing.T) {
 	first, second := ports.Take(), ports.Take()
 	cmd := exec.CommandContext(t.Context(), program, "-jetlink", jettest.Binary(t), "-nats-server", binaries.nats, "-gateways", first+","+second)
 	cmd.Dir, cmd.Stderr = binaries.root, t.Output()
-	jettest.DieWithParent(cmd)
+	cmd.SysProcAttr = childtest.EndWithParent(syscall.SIGKILL)
 	stdout, err := cmd.StdoutPipe()
 	must(t, errors.Join(err, cmd.Start()))
 	var said strings.Builder

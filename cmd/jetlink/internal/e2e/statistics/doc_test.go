@@ -5,7 +5,6 @@ package statistics_test
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"testing"
 
 	"github.com/jetlink/jetlink/internal/jettest"
@@ -22,11 +21,7 @@ const (
 
 var postgres pgtest.Shared
 
-func TestMain(m *testing.M) {
-	code := m.Run()
-	postgres.Close()
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { postgres.Run(m) }
 
 // onBoth gives a test an all-in-one service, and its --postgres if it has one.
 func onBoth(t *testing.T, test func(t *testing.T, s *jettest.Server, database string)) {

@@ -1,7 +1,0 @@
-//go:build unix && !linux
-
-package testbed
-
-import "syscall"
-
-func endWithParent(*syscall.SysProcAttr) {}
