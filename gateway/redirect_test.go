@@ -37,6 +37,17 @@ func TestUntilThereIsABackend(t *testing.T) {
 	}
 }
 
+func TestARoleThatIsLackingAnswers503(t *testing.T) {
+	g := New(Config{Logger: natstest.Logger(t), Metrics: prometheus.NewRegistry()})
+	g.Attach(&Backend{})
+	for _, target := range []string{"/Ab91xK2", "/-/console", "/-/report", "/api/v1/me"} {
+		ctx := request(t, target)
+		if g.route(ctx); ctx.Response.StatusCode() != 503 || ctx.Response.Header.Peek("Retry-After") == nil {
+			t.Errorf("%s: got %s", target, ctx.Response.Header.Header())
+		}
+	}
+}
+
 func TestACachedRedirectAllocatesNothing(t *testing.T) {
 	log := logtest.New(t, streams.Layout{}, time.Hour)
 	made := log.Create(1)[0]

@@ -18,30 +18,63 @@ const (
 	robots = "User-agent: *\nDisallow: /-/\nDisallow: /api/\nDisallow: /analytics/\n"
 )
 
-// route goes by the path as it was sent. Cleaning or decoding it first would let
+// area is the part of the service that a request is for.
+type area uint8
+
+const (
+	linkArea area = iota
+	ownArea
+	apiArea
+	homeArea
+	robotsArea
+	faviconArea
+	noArea
+)
+
+// areaOf goes by the path as it was sent. Cleaning or decoding it first would let
 // one spelling of a link's name reach another link, or a service route.
+func areaOf(path []byte, reads bool) area {
+	switch {
+	case hasPrefix(path, "/-/"):
+		return ownArea
+	case hasPrefix(path, "/api/"), hasPrefix(path, "/analytics/"), !reads && string(path) == "/shorten":
+		return apiArea
+	case !reads:
+		return noArea
+	case string(path) == "/":
+		return homeArea
+	case string(path) == "/robots.txt":
+		return robotsArea
+	case string(path) == "/favicon.ico":
+		return faviconArea
+	default:
+		return linkArea
+	}
+}
+
 func (g *Gateway) route(ctx *fasthttp.RequestCtx) {
 	path, query := splitTarget(ctx.Request.Header.RequestURI())
 	b := g.backend.Load()
-	reads := ctx.IsGet() || ctx.IsHead()
-	switch {
-	case hasPrefix(path, "/-/"):
+	switch areaOf(path, ctx.IsGet() || ctx.IsHead()) {
+	case ownArea:
 		g.routeOwn(ctx, b, string(path))
-	case hasPrefix(path, "/api/"), hasPrefix(path, "/analytics/"), !reads && string(path) == "/shorten":
+	case apiArea:
 		g.routeAPI(ctx, b)
-	case !reads:
+	case noArea:
 		ctx.Response.Header.Set("Allow", "GET, HEAD")
 		text(ctx, fasthttp.StatusMethodNotAllowed, "Short links take GET and HEAD.\n")
-	case string(path) == "/":
+	case homeArea:
 		toConsole(ctx)
-	case string(path) == "/robots.txt":
+	case robotsArea:
 		text(ctx, fasthttp.StatusOK, robots)
-	case string(path) == "/favicon.ico":
+	case faviconArea:
 		favicon(ctx)
-	case b == nil || b.redirects == nil:
-		// Not 404: the link may well exist.
-		redirect.Fail(ctx, g.pages, fasthttp.StatusServiceUnavailable)
-	default:
+	case linkArea:
+		if b == nil || b.redirects == nil {
+			// Not 404: the link may well exist.
+			redirect.Fail(ctx, g.pages, fasthttp.StatusServiceUnavailable)
+			return
+		}
 		b.redirects.Serve(ctx, path, query)
 	}
 }
@@ -50,15 +83,10 @@ func (g *Gateway) route(ctx *fasthttp.RequestCtx) {
 func (g *Gateway) shortcut(dst []byte, request *port.Plain, now time.Time) []byte {
 	path, query := splitTarget(request.Target)
 	b := g.backend.Load()
-	if b == nil || b.redirects == nil || isServiceRoute(path) {
+	if b == nil || b.redirects == nil || areaOf(path, true) != linkArea {
 		return nil
 	}
 	return b.redirects.Shortcut(dst, request, path, query, now)
-}
-
-func isServiceRoute(path []byte) bool {
-	return hasPrefix(path, "/-/") || hasPrefix(path, "/api/") || hasPrefix(path, "/analytics/") ||
-		string(path) == "/" || string(path) == "/robots.txt" || string(path) == "/favicon.ico"
 }
 
 func (g *Gateway) routeOwn(ctx *fasthttp.RequestCtx, b *Backend, path string) {
@@ -72,7 +100,8 @@ func (g *Gateway) routeOwn(ctx *fasthttp.RequestCtx, b *Backend, path string) {
 	case b == nil:
 		redirect.Fail(ctx, g.pages, fasthttp.StatusServiceUnavailable)
 	case b.console == nil:
-		text(ctx, fasthttp.StatusNotFound, "This process serves no pages: it does not have the api role.\n")
+		ctx.Response.Header.Set("Retry-After", "1")
+		text(ctx, fasthttp.StatusServiceUnavailable, "This process serves no pages: it does not have the api role.\n")
 	default:
 		g.port.Bridge(ctx, b.console)
 	}
