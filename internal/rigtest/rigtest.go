@@ -162,7 +162,7 @@ func (r *Rig) Click(l link.Link, count int64) {
 func (r *Rig) AwaitClicks(l link.Link, count int64) {
 	r.t.Helper()
 	natstest.Eventually(r.t, "the clicks of "+l.Ref.String()+" are counted", func() bool {
-		entry, found, err := r.DB.Lookup(context.Background(), l.Ref)
+		entry, found, err := r.DB.Lookup(context.Background(), l.ID)
 		return err == nil && found && entry.Clicks == count
 	})
 }

@@ -2,7 +2,9 @@ package sqlstore
 
 import (
 	"database/sql"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,10 +87,22 @@ func (t *tx) insertLinks(tables catalogTables, links []link.Link) error {
 	if err != nil {
 		return err
 	}
+	return t.insertTerms(tables, links)
+}
+
+// insertTerms writes term by term, so that each page of the indexes is visited
+// once. Going link by link would overflow SQLite's cache in a large catalog.
+func (t *tx) insertTerms(tables catalogTables, links []link.Link) error {
+	having := map[string][]*link.Link{}
+	for i := range links {
+		for _, term := range termsOf(links[i]) {
+			having[term] = append(having[term], &links[i])
+		}
+	}
 	var terms, owners texts
 	var created, ids integers
-	for _, l := range links {
-		for _, term := range termsOf(l) {
+	for _, term := range slices.Sorted(maps.Keys(having)) {
+		for _, l := range having[term] {
 			terms, owners = append(terms, term), append(owners, l.Owner)
 			created, ids = append(created, l.CreatedAt.UnixMilli()), append(ids, int64(l.ID))
 		}

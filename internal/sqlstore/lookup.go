@@ -15,10 +15,10 @@ type Entry struct {
 	Clicks int64
 }
 
-// Lookup returns the catalog's row for a link, and whether it has one.
-func (s *Store) Lookup(ctx context.Context, ref link.Ref) (entry Entry, found bool, err error) {
+// Lookup returns the catalog's row for the link with an ID, and whether it has one.
+func (s *Store) Lookup(ctx context.Context, id uint64) (entry Entry, found bool, err error) {
 	err = s.read(ctx, func(t *tx) error {
-		entries, err := t.entries(`SELECT `+linkColumns+` FROM `+t.catalog(live).links+` l WHERE l.key = ? AND l.domain = ?`, string(ref.Key), ref.Domain)
+		entries, err := t.entries(`SELECT `+linkColumns+` FROM `+t.catalog(live).links+` l WHERE l.id = ?`, int64(id))
 		if found = len(entries) > 0; found {
 			entry = entries[0]
 		}

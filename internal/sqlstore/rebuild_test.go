@@ -79,7 +79,7 @@ func TestARebuildKeepsWhatTheStreamNoLongerHolds(t *testing.T) {
 			wantHistory(t, s, batches)
 		}
 		project(t, s.Catalog(), sample(1))
-		entry, _, err := s.Lookup(t.Context(), sample(1).Ref)
+		entry, _, err := s.Lookup(t.Context(), sample(1).ID)
 		check(t, err)
 		equal(t, "the list's total", entry.Clicks, statsOf(t, s, 1, StatsQuery{}).Clicks)
 	})

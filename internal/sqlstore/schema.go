@@ -82,7 +82,6 @@ func (t *tx) tableDefinitions(m model, g generation) []string {
 				block_reason TEXT NOT NULL, imported_clicks BIGINT NOT NULL)`,
 			index("catalog_by_time") + c.links + ` (created_at, id` + t.pick(``, `, search`) + `)`,
 			index("catalog_by_owner") + c.links + ` (owner, created_at, id` + t.pick(``, `, search`) + `)`,
-			index("catalog_by_key") + c.links + ` (key, domain)`,
 			index("catalog_blocked") + c.links + ` (id) WHERE blocked = 1`,
 			`CREATE TABLE ` + c.terms + ` (term TEXT NOT NULL, created_at BIGINT NOT NULL, id BIGINT NOT NULL, owner TEXT NOT NULL,
 				PRIMARY KEY (term, created_at, id))` + t.pick(``, ` WITHOUT ROWID`),

@@ -61,7 +61,7 @@ func TestAReplayRepairsTheCatalogWhileItIsUsed(t *testing.T) {
 			links = w.create(links, 1)
 			page, err := w.db.List(w.Context(), sqlstore.ListQuery{Limit: 1})
 			w.check(err)
-			entry, found, err := w.db.Lookup(w.Context(), links[shown-1].Ref)
+			entry, found, err := w.db.Lookup(w.Context(), links[shown-1].ID)
 			if err != nil || !found || len(page.Entries) != 1 {
 				w.Fatalf("link %d was there, and now: %+v, %v", shown, entry, err)
 			}
@@ -86,7 +86,7 @@ func TestAnInterruptedReplayOfTheCatalogHarmsNothingAndGoesOn(t *testing.T) {
 		w.check(err)
 		w.check(half.Apply(w.Context(), w.store.ShardOf(links[0].Ref).Index(), 0, 1, links[:1]))
 		status := w.status(rebuild.Catalog)
-		if _, found, err := w.db.Lookup(w.Context(), links[5].Ref); !found || *status.Rebuild != (rebuild.Progress{Generation: generation, Position: 1, End: 6}) {
+		if _, found, err := w.db.Lookup(w.Context(), links[5].ID); !found || *status.Rebuild != (rebuild.Progress{Generation: generation, Position: 1, End: 6}) {
 			w.Fatalf("found: %t, error: %v, progress: %+v", found, err, status.Rebuild)
 		}
 
@@ -129,7 +129,7 @@ func TestAnUnreadableEventStopsItsShardVisibly(t *testing.T) {
 		if w.store.ShardOf(l.Ref) == w.store.ShardOf(bad) {
 			stuck++
 		} else {
-			natstest.Eventually(w, "the other shard goes on", func() bool { _, found, _ := w.db.Lookup(w.Context(), l.Ref); return found })
+			natstest.Eventually(w, "the other shard goes on", func() bool { _, found, _ := w.db.Lookup(w.Context(), l.ID); return found })
 		}
 	}
 	if stuck == 1 || stuck == 11 {
