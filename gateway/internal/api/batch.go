@@ -1,10 +1,7 @@
 package api
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -19,22 +16,20 @@ const batchItem = "links[]"
 
 // batchItems stops one item past the limit. A body of the largest size can hold
 // eight million tiny items, whose list would take many times the body's memory.
-type batchItems []json.RawMessage
+type batchItems [][]byte
 
-func (items *batchItems) UnmarshalJSON(data []byte) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	if first, err := dec.Token(); err != nil || first == nil {
-		return err
-	} else if first != json.Delim('[') {
-		return errors.New("the value is not an array")
+func (items *batchItems) read(name string, value []byte) error {
+	if string(value) == "null" {
+		return nil
+	}
+	if value[0] != '[' {
+		return problem.Invalidf(name, "must be an array")
 	}
 	*items = batchItems{}
-	for dec.More() && len(*items) <= commands.MaxBatch {
-		var item json.RawMessage
-		if err := dec.Decode(&item); err != nil {
-			return err
+	for item := range parts(value) {
+		if *items = append(*items, item); len(*items) > commands.MaxBatch {
+			break
 		}
-		*items = append(*items, item)
 	}
 	return nil
 }

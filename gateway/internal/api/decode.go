@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -60,7 +59,7 @@ func (c *call) decodeUpTo(limit int64, into any) error {
 // decodeObject fills a struct from valid JSON. It refuses what encoding/json
 // would pass over or repair: members that are unknown, repeated or in another
 // letter case, and broken text. Null leaves a field as it is, unless its type
-// gives null a meaning. A nested object must be taken as a json.RawMessage, and
+// gives null a meaning. A nested object must be taken as batchItems, and
 // decoded in its turn.
 func decodeObject(what string, data []byte, into any) error {
 	if data[0] != '{' {
@@ -68,15 +67,7 @@ func decodeObject(what string, data []byte, into any) error {
 	}
 	target := reflect.ValueOf(into).Elem()
 	seen := make([]string, 0, 8)
-	dec := json.NewDecoder(bytes.NewReader(data))
-	_, _ = dec.Token() // The opening brace.
-	for dec.More() {
-		var value json.RawMessage
-		token, err := dec.Token()
-		if err = errors.Join(err, dec.Decode(&value)); err != nil {
-			return fmt.Errorf("read JSON that was found valid: %w", err)
-		}
-		name, _ := token.(string)
+	for name, value := range members(data) {
 		field, known := fieldNamed(target, name)
 		if !known {
 			return unknownField(target, name)
@@ -95,7 +86,10 @@ func decodeObject(what string, data []byte, into any) error {
 }
 
 func decodeField(name string, value []byte, field reflect.Value) error {
-	if _, nested := field.Addr().Interface().(*batchItems); !nested && !wholeText(value) {
+	if items, nested := field.Addr().Interface().(*batchItems); nested {
+		return items.read(name, value)
+	}
+	if !wholeText(value) {
 		return problem.Invalidf(name, "is not valid UTF-8")
 	}
 	if json.Unmarshal(value, field.Addr().Interface()) != nil {
