@@ -9,22 +9,22 @@ import (
 	"github.com/jetlink/jetlink/streams"
 )
 
-// localCopy is one shard's records: a disk index behind the memory cache.
+// localCopy is one shard's records: a buffered disk index behind the memory cache.
 type localCopy struct {
-	index *index
-	cache *fastcache.Cache
-	// position moves only after disk and cache are both updated.
+	records *buffered
+	cache   *fastcache.Cache
+	// position moves only after records and cache are both updated.
 	position lease.Position
 	// applying makes an apply and its evictions one step for other applies, which
 	// could otherwise move the position past a record that is still cached.
 	applying sync.Mutex
-	// fills is held for reading from a disk read until the value is cached. An
+	// fills is held for reading from a read of the records until the value is cached. An
 	// eviction waits for those, so a fill never outlives a newer apply.
 	fills sync.RWMutex
 }
 
 func newLocalCopy(index *index, cache *fastcache.Cache) *localCopy {
-	c := &localCopy{index: index, cache: cache}
+	c := &localCopy{records: newBuffered(index), cache: cache}
 	c.position.Advance(index.place.Position)
 	return c
 }
@@ -36,7 +36,7 @@ func (c *localCopy) get(dst, name []byte) (value []byte, found bool, err error) 
 	}
 	c.fills.RLock()
 	defer c.fills.RUnlock()
-	if value, found, err = c.index.get(dst, name); found {
+	if value, found, err = c.records.get(dst, name); found {
 		c.cache.Set(name, value)
 	}
 	return value, found, err
@@ -47,7 +47,7 @@ func (c *localCopy) get(dst, name []byte) (value []byte, found bool, err error) 
 func (c *localCopy) apply(records []streams.Record, reached place) error {
 	c.applying.Lock()
 	defer c.applying.Unlock()
-	replaced, err := c.index.put(records, reached)
+	replaced, err := c.records.put(records, reached)
 	if len(replaced) > 0 {
 		c.fills.Lock()
 		for _, name := range replaced {
@@ -63,10 +63,9 @@ func (c *localCopy) apply(records []streams.Record, reached place) error {
 
 // watched returns where a watch of a bucket may resume.
 func (c *localCopy) watched(bucket string) streams.Checkpoint {
-	c.applying.Lock()
-	defer c.applying.Unlock()
-	if c.index.place.Bucket != bucket {
+	reached := c.records.reached()
+	if reached.Bucket != bucket {
 		return streams.Checkpoint{}
 	}
-	return streams.Checkpoint{Revision: c.index.place.Revision}
+	return streams.Checkpoint{Revision: reached.Revision}
 }

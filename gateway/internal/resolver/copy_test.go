@@ -66,6 +66,15 @@ func TestACacheFillNeverOutlivesAnApply(t *testing.T) {
 			}
 		})
 	}
+	readers.Go(func() {
+		for c.position.Load() < last {
+			if err := c.records.flush(); err != nil {
+				t.Error(err)
+				return
+			}
+			runtime.Gosched()
+		}
+	})
 	for version := range uint64(last) {
 		applyVersion(t, c, version+1)
 	}
@@ -73,43 +82,47 @@ func TestACacheFillNeverOutlivesAnApply(t *testing.T) {
 }
 
 func TestWhichCopiesAreTrusted(t *testing.T) {
-	closed := func(c *localCopy, _ string) error { return c.index.close() }
+	closed := func(c *localCopy, _ string) error { return c.records.close() }
+	var afterKill uint64
+	if bootID() != "" {
+		afterKill = 6 // The last that was flushed, with its own place.
+	}
 	for name, c := range map[string]struct {
 		end     func(c *localCopy, path string) error
 		storeID string
-		kept    bool
+		want    uint64
 	}{
-		"closed":           {closed, "store", true},
-		"of another store": {closed, "restored", false},
-		"killed":           {func(c *localCopy, _ string) error { return c.index.db.Close() }, "store", bootID() != ""},
+		"closed":           {closed, "store", 7},
+		"of another store": {closed, "restored", 0},
+		"killed":           {func(c *localCopy, _ string) error { return c.records.index.db.Close() }, "store", afterKill},
 		"open at a power cut": {func(c *localCopy, path string) error {
-			_ = c.index.db.Close()
-			return os.WriteFile(path+".seal", []byte(c.index.seal.text("open an-earlier-boot")), 0o600)
-		}, "store", false},
-		"deleted": {func(c *localCopy, path string) error { _ = c.index.close(); return os.Remove(path) }, "store", false},
+			_ = c.records.index.db.Close()
+			return os.WriteFile(path+".seal", []byte(c.records.index.seal.text("open an-earlier-boot")), 0o600)
+		}, "store", 0},
+		"deleted": {func(c *localCopy, path string) error { _ = c.records.close(); return os.Remove(path) }, "store", 0},
 		"overwritten": {func(c *localCopy, path string) error {
-			_ = c.index.close()
+			_ = c.records.close()
 			return os.WriteFile(path, make([]byte, 1<<16), 0o600)
-		}, "store", false},
+		}, "store", 0},
 		"cut short": {func(c *localCopy, path string) error {
-			_ = c.index.close()
+			_ = c.records.close()
 			return os.Truncate(path, int64(2*os.Getpagesize()))
-		}, "store", false},
+		}, "store", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "copy")
 			first := openCopy(t, path, "store")
+			applyVersion(t, first, 6)
+			if err := first.records.flush(); err != nil {
+				t.Fatal(err)
+			}
 			applyVersion(t, first, 7)
 			if err := c.end(first, path); err != nil {
 				t.Fatal(err)
 			}
-			var want uint64
-			if c.kept {
-				want = 7
-			}
-			second := openCopy(t, path, c.storeID)
+			second, want := openCopy(t, path, c.storeID), c.want
 			if versionIn(second) != want || second.position.Load() != want || second.watched("b").Revision != 10*want {
-				t.Errorf("the copy has version %d at %+v, want %d", versionIn(second), second.index.place, want)
+				t.Errorf("the copy has version %d at %+v, want %d", versionIn(second), second.records.reached(), want)
 			}
 			if second.watched("another").Revision != 0 {
 				t.Error("a revision of one bucket was offered for another")

@@ -59,9 +59,10 @@ func newFollower(cfg Config, shard *streams.Shard, local *localCopy, m *metrics)
 }
 
 func (f *follower) run(ctx context.Context) error {
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	watching.Go(func() { retry.Forever(ctx, f.logger, "watching the links projection", f.watch) })
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { retry.Forever(ctx, f.logger, "watching the links projection", f.watch) })
+	workers.Go(func() { retry.Forever(ctx, f.logger, "writing the local copy", f.copy.records.flushInTime) })
 	return f.lease.Run(ctx)
 }
 

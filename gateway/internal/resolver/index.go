@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
 
-	"github.com/jetlink/jetlink/internal/record"
 	"github.com/jetlink/jetlink/streams"
 )
 
@@ -23,9 +23,8 @@ const (
 	metaBucket  = "meta"
 	placeKey    = "place"
 
-	// idleWrite is how often a place that came with no records is written.
-	idleWrite = time.Minute
-	scanPage  = 1000
+	writeChunk = 2048
+	scanPage   = 1000
 )
 
 // place is how far an index has come. It is stored with the records.
@@ -39,13 +38,19 @@ type place struct {
 }
 
 // index keeps one shard's records on disk, without syncs. Reads may be
-// concurrent; calls of put may not.
+// concurrent; calls of write may not.
 type index struct {
-	db      *bbolt.DB
-	seal    *seal
-	logger  *slog.Logger
-	place   place
-	written time.Time
+	db     *bbolt.DB
+	seal   *seal
+	logger *slog.Logger
+	// place is the one on disk.
+	place place
+}
+
+// entry is a record under its name in the copy.
+type entry struct {
+	name  string
+	value []byte
 }
 
 func openIndex(path, storeID string, logger *slog.Logger) (*index, error) {
@@ -117,53 +122,38 @@ func (x *index) get(dst, name []byte) (value []byte, found bool, err error) {
 	return append(dst, stored...), stored != nil, nil
 }
 
-// put stores the records whose version is higher than the stored one, and
-// returns the names that had one.
-func (x *index) put(records []streams.Record, reached place) (replaced [][]byte, err error) {
+// write stores entries, which it sorts, and then a place. It takes several
+// transactions, each of which holds the pages that it changes in memory.
+func (x *index) write(entries []entry, reached place) (err error) {
 	defer x.contain(&err, debug.SetPanicOnFault(true))
-	next := x.place
-	if next.Position = max(next.Position, reached.Position); reached.Bucket != "" {
-		next.Bucket, next.Revision = reached.Bucket, reached.Revision
-	}
-	if len(records) == 0 && time.Since(x.written) < idleWrite {
-		x.place = next // An older place on disk is still a true one.
-		return nil, nil
-	}
-	type named struct{ name, value []byte }
-	sorted := make([]named, len(records))
-	for i, r := range records {
-		sorted[i] = named{appendName(make([]byte, 0, len(r.Ref.Domain)+1+len(r.Ref.Key)), r.Ref), r.Value}
-	}
 	// bbolt splits a page only at commit, so unsorted inserts cost quadratic time.
-	slices.SortFunc(sorted, func(a, b named) int { return bytes.Compare(a.name, b.name) })
-	err = x.db.Update(func(tx *bbolt.Tx) error {
-		links := tx.Bucket([]byte(linksBucket))
-		for _, r := range sorted {
-			incoming, err := record.Decode(r.value)
-			if err != nil {
-				return fmt.Errorf("the record of %s: %w", refOfName(r.name), err)
-			}
-			if stored := links.Get(r.name); stored != nil {
-				if old, err := record.Decode(stored); err == nil && old.Version >= incoming.Version {
-					continue
-				}
-				replaced = append(replaced, r.name)
-			}
-			if err := links.Put(r.name, r.value); err != nil {
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	for chunk := range slices.Chunk(entries, writeChunk) {
+		if err := x.put(linksBucket, chunk...); err != nil {
+			return err
+		}
+	}
+	encoded, err := json.Marshal(reached)
+	if err != nil {
+		return err
+	}
+	if err := x.put(metaBucket, entry{placeKey, encoded}); err != nil {
+		return err
+	}
+	x.place = reached
+	return nil
+}
+
+func (x *index) put(bucketName string, entries ...entry) error {
+	return x.db.Update(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket([]byte(bucketName))
+		for _, e := range entries {
+			if err := bucket.Put([]byte(e.name), e.value); err != nil {
 				return err
 			}
 		}
-		encoded, err := json.Marshal(next)
-		if err != nil {
-			return err
-		}
-		return tx.Bucket([]byte(metaBucket)).Put([]byte(placeKey), encoded)
+		return nil
 	})
-	if err != nil {
-		return replaced, fmt.Errorf("write the local copy: %w", err)
-	}
-	x.place, x.written = next, time.Now()
-	return replaced, nil
 }
 
 // scan reads in pages, because a long read would hold up the file's growth.

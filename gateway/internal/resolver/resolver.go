@@ -81,7 +81,7 @@ func (r *Resolver) Run(ctx context.Context) error {
 func (r *Resolver) Close() error {
 	var faults []error
 	for _, f := range r.followers {
-		faults = append(faults, f.copy.index.close())
+		faults = append(faults, f.copy.records.close())
 	}
 	r.cache.Reset()
 	return errors.Join(faults...)
@@ -108,13 +108,13 @@ func (r *Resolver) Stored(ref link.Ref) ([]byte, error) {
 	if value, ok := r.cache.HasGet(nil, name); ok {
 		return value, nil
 	}
-	value, _, err := r.followerOf(name).copy.index.get(nil, name)
+	value, _, err := r.followerOf(name).copy.records.get(nil, name)
 	return value, err
 }
 
 // Scan passes fn every record of a shard's copy. It holds no lock while fn runs.
 func (r *Resolver) Scan(shard int, fn func(streams.Record) error) error {
-	return r.followers[shard].copy.index.scan(fn)
+	return r.followers[shard].copy.records.scan(fn)
 }
 
 func (r *Resolver) followerOf(name []byte) *follower {

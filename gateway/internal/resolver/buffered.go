@@ -1,0 +1,180 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jetlink/jetlink/internal/record"
+	"github.com/jetlink/jetlink/streams"
+)
+
+const (
+	// flushBytes of records start a flush. At maxBufferBytes, put waits for one.
+	flushBytes     = 4 << 20
+	maxBufferBytes = 4 * flushBytes
+	// entryOverhead is about what an entry takes beside its name and value.
+	entryOverhead = 128
+	flushEvery    = 10 * time.Second
+)
+
+// buffered holds the latest records in memory, in front of an index. A takedown
+// thus waits for no disk, and records share the pages that they dirty. The index
+// has a place of its own, from which a process that was killed catches up.
+//
+// Calls of put may not be concurrent with each other; all else may be.
+type buffered struct {
+	index *index
+	// full is signalled at flushBytes.
+	full     chan struct{}
+	flushing sync.Mutex
+
+	mu sync.RWMutex
+	// latest loses a record only once the index has it.
+	latest map[string][]byte
+	bytes  int
+	place  place
+}
+
+func newBuffered(index *index) *buffered {
+	return &buffered{index: index, full: make(chan struct{}, 1), latest: map[string][]byte{}, place: index.place}
+}
+
+// get appends a link's record to dst.
+func (b *buffered) get(dst, name []byte) (value []byte, found bool, err error) {
+	b.mu.RLock()
+	value, found = b.latest[string(name)]
+	b.mu.RUnlock()
+	if found {
+		return append(dst, value...), true, nil
+	}
+	return b.index.get(dst, name)
+}
+
+// put takes the records whose version is higher than the stored one, and then
+// the place. It returns the names that had a record, even with an error.
+func (b *buffered) put(records []streams.Record, reached place) (replaced [][]byte, err error) {
+	if len(records) > 0 && b.size() >= maxBufferBytes {
+		if err := b.flush(); err != nil {
+			return nil, err
+		}
+	}
+	var name, stored []byte
+	for _, r := range records {
+		incoming, err := record.Decode(r.Value)
+		if err != nil {
+			return replaced, fmt.Errorf("the record of %s: %w", r.Ref, err)
+		}
+		var found bool
+		name = appendName(name[:0], r.Ref)
+		if stored, found, err = b.get(stored[:0], name); err != nil {
+			return replaced, err
+		}
+		if found {
+			if old, err := record.Decode(stored); err == nil && old.Version >= incoming.Version {
+				continue
+			}
+			replaced = append(replaced, appendName(nil, r.Ref))
+		}
+		b.add(entry{string(name), r.Value})
+	}
+	b.advance(reached)
+	return replaced, nil
+}
+
+func (e entry) size() int { return len(e.name) + len(e.value) + entryOverhead }
+
+func (b *buffered) add(e entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if old, found := b.latest[e.name]; found {
+		b.bytes -= entry{e.name, old}.size()
+	}
+	b.latest[e.name] = e.value
+	if b.bytes += e.size(); b.bytes >= flushBytes {
+		select {
+		case b.full <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (b *buffered) advance(reached place) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.place.Position = max(b.place.Position, reached.Position); reached.Bucket != "" {
+		b.place.Bucket, b.place.Revision = reached.Bucket, reached.Revision
+	}
+}
+
+func (b *buffered) reached() place {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.place
+}
+
+func (b *buffered) size() int {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.bytes
+}
+
+// flushInTime flushes once, when the buffer is full or flushEvery has passed.
+func (b *buffered) flushInTime(ctx context.Context) error {
+	due := time.NewTimer(flushEvery)
+	defer due.Stop()
+	for b.size() < flushBytes {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-b.full:
+		case <-due.C:
+			return b.flush()
+		}
+	}
+	return b.flush()
+}
+
+// flush brings the index to the buffer's place.
+func (b *buffered) flush() error {
+	b.flushing.Lock()
+	defer b.flushing.Unlock()
+	b.mu.RLock()
+	entries, reached := make([]entry, 0, len(b.latest)), b.place
+	for name, value := range b.latest {
+		entries = append(entries, entry{name, value})
+	}
+	b.mu.RUnlock()
+	if len(entries) == 0 && reached == b.index.place {
+		return nil
+	}
+	if err := b.index.write(entries, reached); err != nil {
+		return fmt.Errorf("write the local copy: %w", err)
+	}
+	for _, e := range entries {
+		b.forget(e)
+	}
+	return nil
+}
+
+// forget drops an entry that is on disk, unless a newer one has taken its place.
+func (b *buffered) forget(e entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if string(b.latest[e.name]) == string(e.value) {
+		delete(b.latest, e.name)
+		b.bytes -= e.size()
+	}
+}
+
+// scan passes fn every record that was put before the call, or a newer one.
+func (b *buffered) scan(fn func(streams.Record) error) error {
+	if err := b.flush(); err != nil {
+		return err
+	}
+	return b.index.scan(fn)
+}
+
+func (b *buffered) close() error { return errors.Join(b.flush(), b.index.close()) }
