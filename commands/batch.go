@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetlink/jetlink/internal/control"
 	"github.com/jetlink/jetlink/internal/link"
+	"github.com/jetlink/jetlink/streams"
 )
 
 const (
@@ -29,10 +30,38 @@ func (s *Service) CreateAll(ctx context.Context, by control.Key, requests []Crea
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	outcomes := make([]Outcome, len(requests))
+	var running sync.WaitGroup
+	var plain []item
+	for _, it := range s.itemsOf(by, requests, outcomes) {
+		if it.plain() {
+			plain = append(plain, it)
+		} else {
+			// Starting together lets the appends share one commit.
+			running.Go(func() { it.finish(ctx) })
+		}
+	}
+	for _, it := range s.tryTogether(ctx, plain) {
+		running.Go(func() { it.finish(ctx) })
+	}
+	running.Wait()
+	return outcomes
+}
+
+// item is a create in a batch.
+type item struct {
+	*creation
+	outcome *Outcome
+	// done is closed once the outcome is set. earlier has those of the items that
+	// go first, or nil.
+	done    chan struct{}
+	earlier [2]chan struct{}
+}
+
+// itemsOf returns the requests that are well formed, and sets the others' outcomes.
+func (s *Service) itemsOf(by control.Key, requests []Create, outcomes []Outcome) []item {
+	items := make([]item, 0, len(requests))
 	byName, byKey := map[link.Ref]chan struct{}{}, map[string]chan struct{}{}
 	state, _ := s.cfg.Control.Leased(time.Now())
-	// Starting together lets the appends share one commit.
-	var jobs []func()
 	for i, request := range requests {
 		c, err := s.newCreation(by, request)
 		if err != nil {
@@ -43,28 +72,70 @@ func (s *Service) CreateAll(ctx context.Context, by control.Key, requests []Crea
 		if _, err := c.spec.ExpiresAt(s.cfg.Now(), 0); err == nil && s.checkSpec(state, c.spec) == nil {
 			c.spareID = s.ids.TryTake()
 		}
-		name, done := link.Ref{Domain: c.spec.Domain, Key: c.spec.Key}, make(chan struct{})
-		earlier := [...]chan struct{}{byName[name], byKey[request.IdempotencyKey]}
+		name := link.Ref{Domain: c.spec.Domain, Key: c.spec.Key}
+		it := item{creation: c, outcome: &outcomes[i], done: make(chan struct{}), earlier: [...]chan struct{}{byName[name], byKey[request.IdempotencyKey]}}
 		if name.Key != "" {
-			byName[name] = done
+			byName[name] = it.done
 		}
 		if request.IdempotencyKey != "" {
-			byKey[request.IdempotencyKey] = done
+			byKey[request.IdempotencyKey] = it.done
 		}
-		jobs = append(jobs, func() {
-			defer close(done)
-			for _, other := range earlier {
-				if other != nil {
-					<-other
-				}
-			}
-			outcomes[i].Created, outcomes[i].Err = c.run(ctx)
-		})
+		items = append(items, it)
 	}
-	var running sync.WaitGroup
-	for _, job := range jobs {
-		running.Go(job)
+	return items
+}
+
+// plain reports that an item is likely to need one append and nothing else.
+func (it item) plain() bool {
+	return it.slot == nil && it.spareID != 0 && it.earlier == [2]chan struct{}{}
+}
+
+func (it item) finish(ctx context.Context) {
+	defer close(it.done)
+	for _, other := range it.earlier {
+		if other != nil {
+			<-other
+		}
 	}
-	running.Wait()
-	return outcomes
+	it.outcome.Created, it.outcome.Err = it.run(ctx)
+}
+
+// tryTogether makes the first attempt of plain items in one step, with no goroutine
+// each, and returns those that it did not finish. They keep their grants, so that
+// the next attempt finds out what became of this one.
+func (s *Service) tryTogether(ctx context.Context, items []item) (left []item) {
+	if len(items) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	permit, err := s.cfg.Control.PermitWrites(ctx)
+	if err != nil {
+		return items
+	}
+	appends, links := make([]streams.Append, len(items)), make([]link.Link, len(items))
+	for i, it := range items {
+		if it.obtainGrant(ctx) != nil {
+			return items
+		}
+		change := it.spec.Create(*it.grant, it.by.Actor())
+		links[i], appends[i].Ref = change.Link, it.grant.Ref
+		if appends[i].Data, err = s.cfg.Site.Encode(s.installation, it.grant.Operation, change); err != nil {
+			return items
+		}
+	}
+	failures := s.cfg.Store.AppendAll(ctx, appends)
+	permitted, stored := permit.Valid(), s.events.WithLabelValues(string(link.WasCreated))
+	for i, it := range items {
+		if failures[i] == nil {
+			stored.Inc()
+		}
+		if failures[i] != nil || !permitted {
+			left = append(left, it)
+			continue
+		}
+		it.outcome.Created = Created{Link: links[i], At: it.grant.At}
+		close(it.done)
+	}
+	return left
 }

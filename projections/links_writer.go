@@ -62,7 +62,7 @@ func (w *bucketWriter) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tail, err := w.shard.Tail(ctx, checkpoint.Position)
+	tail, err := w.shard.Lead(ctx, checkpoint.Position)
 	if err != nil {
 		return err
 	}
@@ -91,17 +91,10 @@ func (w *bucketWriter) write(ctx context.Context) error {
 }
 
 func prepare(ctx context.Context, tail *streams.Tail, single func() bool, commits chan<- commit) error {
-	for limit, spacing := streams.MaxCommit, commitSpacing; ; {
-		began := time.Now()
-		entries, err := tail.Next(ctx, limit, 0)
+	for spacing := commitSpacing; ; {
+		entries, err := tail.Gather(ctx, streams.MaxCommit, spacing, spacing)
 		if err != nil {
 			return err
-		}
-		if time.Since(began) < spacing && len(entries) < limit {
-			gathering, cancel := context.WithDeadline(ctx, began.Add(spacing))
-			more, _ := tail.Next(gathering, limit-len(entries), spacing) // A real failure comes again.
-			cancel()
-			entries = append(entries, more...)
 		}
 		if spacing = commitSpacing; len(entries) >= busyEntries && single() {
 			spacing = busySpacing

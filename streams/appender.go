@@ -20,8 +20,8 @@ const (
 	maxGroup = 1000
 	// maxWaiting bounds the appends that wait for one stream.
 	maxWaiting = 16_384
-	// maxGather bounds the wait for a group to fill.
-	maxGather = 10 * time.Millisecond
+	// crowdMemory is how long after a full batch its callers are expected back.
+	crowdMemory = 50 * time.Millisecond
 	// codeTooManyBatches refuses a batch while other writers hold all that the
 	// server allows at once. Single appends still get through.
 	codeTooManyBatches jetstream.ErrorCode = 10210
@@ -36,9 +36,8 @@ type appender struct {
 	mu       sync.Mutex
 	waiting  []*pendingAppend
 	draining bool
-	// gathered is closed once expected appends are waiting.
-	gathered chan struct{}
-	expected int
+	// crowdedUntil is how long more appends are expected to follow a first one.
+	crowdedUntil time.Time
 }
 
 type pendingAppend struct {
@@ -56,84 +55,96 @@ func (p *pendingAppend) finish(seq uint64, err error) {
 	close(p.done)
 }
 
+func newPending(ctx context.Context, subject string, data []byte, expected uint64) *pendingAppend {
+	return &pendingAppend{msg: conditional(subject, data, expected), expected: expected, abandoned: ctx.Done(), done: make(chan struct{})}
+}
+
 func (a *appender) append(ctx context.Context, subject string, data []byte, expected uint64) (uint64, error) {
+	p := newPending(ctx, subject, data, expected)
+	a.start(ctx, p)
+	return a.await(ctx, p)
+}
+
+// start sends appends on their way, together. On a cluster it also waits for them.
+func (a *appender) start(ctx context.Context, group ...*pendingAppend) {
 	d, err := a.stream.known(ctx)
+	switch {
+	case err != nil:
+	case d.single():
+		err = a.enqueue(ctx, group)
+	default:
+		each(group, maxGroup, func(p *pendingAppend) { p.finish(a.stream.publish(ctx, p.msg)) })
+	}
 	if err != nil {
-		return 0, err
+		for _, p := range group {
+			p.finish(0, err)
+		}
 	}
-	msg := conditional(subject, data, expected)
-	if !d.single() {
-		return a.stream.publish(ctx, msg)
-	}
-	p := &pendingAppend{msg: msg, expected: expected, abandoned: ctx.Done(), done: make(chan struct{})}
+}
+
+func (a *appender) enqueue(ctx context.Context, group []*pendingAppend) error {
 	a.mu.Lock()
-	if len(a.waiting) >= maxWaiting {
-		a.mu.Unlock()
-		return 0, fmt.Errorf("append to %s: %d appends are already waiting", a.stream.want.Name, maxWaiting)
+	defer a.mu.Unlock()
+	if len(a.waiting)+len(group) > maxWaiting {
+		return fmt.Errorf("append to %s: %d appends are already waiting", a.stream.want.Name, len(a.waiting))
 	}
-	if a.waiting = append(a.waiting, p); a.gathered != nil && len(a.waiting) >= a.expected {
-		close(a.gathered)
-		a.gathered = nil
-	}
-	if !a.draining {
+	if a.waiting = append(a.waiting, group...); !a.draining {
 		a.draining = true
 		go a.drain(context.WithoutCancel(ctx))
 	}
-	a.mu.Unlock()
+	return nil
+}
+
+// await prefers an outcome to the end of the context.
+func (a *appender) await(ctx context.Context, p *pendingAppend) (uint64, error) {
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
 	select {
 	case <-p.done:
 		return p.seq, p.err
-	case <-ctx.Done():
+	default:
 		return 0, translate("append to", a.stream.want.Name, ctx.Err())
 	}
 }
 
 // drain runs for as long as appends wait. Those that arrive during one commit
-// make up the next, and so do the callers that it has answered, if they come
-// straight back: busy clients would otherwise settle into two groups that take
-// turns, and each would pay for a whole batch.
+// make up the next. So do the callers that it has answered, if they are back by
+// the time that the server has opened the next batch.
 func (a *appender) drain(ctx context.Context) {
-	for crowd := 0; ; {
-		deadline := time.Now().Add(maxGather)
-		if crowd >= minGroup {
-			a.await(1, deadline)
-		}
-		group := a.take(nil)
+	for {
+		group, crowded := a.next()
 		switch {
 		case len(group) == 0:
 			return
-		case max(crowd, len(group)) < minGroup:
+		case !crowded:
 			a.commitEach(ctx, group)
 		default:
-			// The server takes milliseconds to open a batch, in which the others arrive.
 			last, err := a.stream.publishGathered(ctx, group[0].msg, func() []*nats.Msg {
-				a.await(crowd-len(group), deadline)
 				group = a.take(group)
 				return messagesOf(group[1:])
 			})
+			a.noteBatch(len(group))
 			a.settle(ctx, group, last, err)
 		}
-		a.mu.Lock()
-		crowd = min(len(a.waiting)+len(group)*9/10, maxGroup)
-		a.mu.Unlock()
 	}
 }
 
-// await returns once n appends are waiting, or at the deadline.
-func (a *appender) await(n int, deadline time.Time) {
+// next returns the next group, and whether it is worth a batch.
+func (a *appender) next() (group []*pendingAppend, crowded bool) {
 	a.mu.Lock()
-	if len(a.waiting) >= n {
-		a.mu.Unlock()
-		return
-	}
-	gathered := make(chan struct{})
-	a.expected, a.gathered = n, gathered
+	crowded = time.Now().Before(a.crowdedUntil)
 	a.mu.Unlock()
-	timeout := time.NewTimer(time.Until(deadline))
-	defer timeout.Stop()
-	select {
-	case <-gathered:
-	case <-timeout.C:
+	group = a.take(nil)
+	return group, crowded || len(group) >= minGroup
+}
+
+func (a *appender) noteBatch(size int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.crowdedUntil = (time.Time{}); size+len(a.waiting) >= minGroup {
+		a.crowdedUntil = time.Now().Add(crowdMemory)
 	}
 }
 
@@ -147,13 +158,17 @@ func (a *appender) take(group []*pendingAppend) []*pendingAppend {
 	for _, p := range group {
 		subjects[p.msg.Subject] = true
 	}
-	for _, p := range a.waiting {
+	for i, p := range a.waiting {
+		if len(group) == maxGroup {
+			rest = append(rest, a.waiting[i:]...)
+			break
+		}
 		select {
 		case <-p.abandoned:
 			continue
 		default:
 		}
-		if len(group) == maxGroup || subjects[p.msg.Subject] {
+		if subjects[p.msg.Subject] {
 			rest = append(rest, p)
 			continue
 		}
@@ -190,7 +205,7 @@ func (a *appender) settle(ctx context.Context, group []*pendingAppend, last uint
 }
 
 func (a *appender) commitEach(ctx context.Context, group []*pendingAppend) {
-	each(group, func(p *pendingAppend) { p.finish(a.stream.publish(ctx, p.msg)) })
+	each(group, minGroup, func(p *pendingAppend) { p.finish(a.stream.publish(ctx, p.msg)) })
 }
 
 // rejectConflicts answers the appends that made a batch fail and returns the
@@ -198,7 +213,7 @@ func (a *appender) commitEach(ctx context.Context, group []*pendingAppend) {
 func (a *appender) rejectConflicts(ctx context.Context, group []*pendingAppend) []*pendingAppend {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	each(group, func(p *pendingAppend) {
+	each(group, minGroup, func(p *pendingAppend) {
 		if e, err := a.stream.last(ctx, p.msg.Subject); err == nil && e.Seq != p.expected {
 			p.finish(0, translate("append to", a.stream.want.Name, ErrConflict))
 		}
@@ -212,13 +227,13 @@ func (a *appender) rejectConflicts(ctx context.Context, group []*pendingAppend) 
 	return open
 }
 
-func each(group []*pendingAppend, fn func(*pendingAppend)) {
+func each(group []*pendingAppend, atOnce int, fn func(*pendingAppend)) {
 	if len(group) == 1 {
 		fn(group[0])
 		return
 	}
 	var workers errgroup.Group
-	workers.SetLimit(minGroup)
+	workers.SetLimit(atOnce)
 	for _, p := range group {
 		workers.Go(func() error { fn(p); return nil })
 	}

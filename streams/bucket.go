@@ -168,7 +168,7 @@ func (b *Bucket) Watch(ctx context.Context, after Checkpoint) (*Watch, error) {
 // Next waits for changes and returns up to limit records. A checkpoint that is
 // not zero holds once these and all earlier records are applied.
 func (w *Watch) Next(ctx context.Context, limit int) ([]Record, Checkpoint, error) {
-	entries, err := w.tail.Next(ctx, limit, 0)
+	entries, err := w.tail.Next(ctx, limit)
 	if err != nil {
 		return nil, Checkpoint{}, err
 	}

@@ -34,3 +34,6 @@ func (s *Shard) CommitTogether(ctx context.Context, appends []Waiting) {
 
 // LogSubject returns the subject of a link's events.
 func LogSubject(ref link.Ref) string { return logSubject(ref) }
+
+// HasOwnTail reports whether a follower costs NATS a consumer just now.
+func (f *Follower) HasOwnTail() bool { return f.own != nil }

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"context"
+	"sync"
 
 	"github.com/jetlink/jetlink/internal/link"
 )
@@ -58,6 +59,7 @@ type Shard struct {
 	Log
 	index    int
 	appender *appender
+	recent   *recent
 }
 
 // Index returns the shard's number, from 0.
@@ -78,6 +80,33 @@ func (s *Shard) Single() bool {
 // that one too, the event may or may not be stored.
 func (s *Shard) Append(ctx context.Context, ref link.Ref, data []byte, expected uint64) (uint64, error) {
 	return s.appender.append(ctx, logSubject(ref), data, expected)
+}
+
+// Append is the first event of a link.
+type Append struct {
+	Ref  link.Ref
+	Data []byte
+}
+
+// AppendAll is Shard.Append for many new links at once. It returns the error of
+// each, and they succeed or fail alone.
+func (s *Store) AppendAll(ctx context.Context, appends []Append) []error {
+	pending, groups := make([]*pendingAppend, len(appends)), map[*Shard][]*pendingAppend{}
+	for i, a := range appends {
+		shard := s.ShardOf(a.Ref)
+		pending[i] = newPending(ctx, logSubject(a.Ref), a.Data, 0)
+		groups[shard] = append(groups[shard], pending[i])
+	}
+	var starting sync.WaitGroup
+	for shard, group := range groups {
+		starting.Go(func() { shard.appender.start(ctx, group...) })
+	}
+	starting.Wait()
+	failures := make([]error, len(appends))
+	for i, a := range appends {
+		_, failures[i] = s.ShardOf(a.Ref).appender.await(ctx, pending[i])
+	}
+	return failures
 }
 
 // Load returns a link's last event, or a zero entry. On a cluster it may be

@@ -198,7 +198,7 @@ func TestOnAClusterANewTailDeliversAtOnce(t *testing.T) {
 	// Each consumer is placed on a node at random.
 	for range 40 {
 		tail := must(log.Tail(ctx, 0))
-		if entries, err := tail.Next(ctx, 1, 0); err != nil || entries[0].Seq != seq {
+		if entries, err := tail.Next(ctx, 1); err != nil || entries[0].Seq != seq {
 			t.Fatalf("got %v, %v", entries, err)
 		}
 		tail.Close()

@@ -247,7 +247,7 @@ func (s *stream) readLong(ctx context.Context, after, through uint64, fn func([]
 	}
 	defer tail.Close()
 	for after < through {
-		entries, err := tail.Next(ctx, 1000, 0)
+		entries, err := tail.Next(ctx, 1000)
 		if err != nil {
 			return err
 		}

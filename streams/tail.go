@@ -31,6 +31,7 @@ type Tail struct {
 	entries chan Entry
 	last    uint64
 	stop    func()
+	shared  *recent
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -38,6 +39,12 @@ type Tail struct {
 }
 
 func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
+	return s.sharedTail(ctx, after, nil)
+}
+
+// sharedTail returns a tail that offers what it is given to other readers,
+// unless shared is nil.
+func (s *stream) sharedTail(ctx context.Context, after uint64, shared *recent) (*Tail, error) {
 	d, err := s.known(ctx)
 	if err != nil {
 		return nil, err
@@ -62,8 +69,9 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 	if s.want.Name == clicksStream {
 		room = 16 // Its entries are hundreds of times larger.
 	}
-	t := &Tail{stream: s, entries: make(chan Entry, room), last: after, failed: make(chan struct{})}
+	t := &Tail{stream: s, entries: make(chan Entry, room), last: after, shared: shared, failed: make(chan struct{})}
 	var delivered uint64
+	shared.join(after)
 	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
 		meta, err := msg.Metadata()
 		if delivered++; err != nil || meta.Sequence.Consumer != delivered {
@@ -74,13 +82,17 @@ func (s *stream) tail(ctx context.Context, after uint64) (*Tail, error) {
 			return
 		default:
 		}
+		e := newEntry(msg.Subject(), meta.Sequence.Stream, meta.Timestamp, msg.Data())
+		shared.offer(after, e)
+		after = e.Seq
 		select {
-		case t.entries <- newEntry(msg.Subject(), meta.Sequence.Stream, meta.Timestamp, msg.Data()):
+		case t.entries <- e:
 		case <-t.failed:
 		}
 	}, jetstream.PullMaxBytes(tailBytes), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { t.fail(translate("follow", s.want.Name, err)) }))
 	if err != nil {
+		t.fail(err)
 		return nil, translate("follow", s.want.Name, err)
 	}
 	t.stop = func() {
@@ -108,32 +120,50 @@ func (t *Tail) fail(err error) {
 	t.failOnce.Do(func() {
 		t.err = err
 		close(t.failed)
+		t.shared.leave()
 	})
 }
 
-// Next waits for an entry, then goes on collecting until it has limit entries or
-// linger has passed and no more are at hand. An error ends the tail, unless it
-// is the context's.
-func (t *Tail) Next(ctx context.Context, limit int, linger time.Duration) ([]Entry, error) {
+// Next waits for an entry, and returns it with those at hand, up to limit. An
+// error ends the tail, unless it is the context's.
+func (t *Tail) Next(ctx context.Context, limit int) ([]Entry, error) {
+	return t.Gather(ctx, limit, 0, 0)
+}
+
+// Gather is Next for a reader whose commits are costly. It goes on collecting
+// until linger has passed since the call, or a whole pause brings nothing. The
+// first entry after a quiet time thus does not wait.
+func (t *Tail) Gather(ctx context.Context, limit int, linger, pause time.Duration) ([]Entry, error) {
+	deadline := time.Now().Add(linger)
 	first, err := t.first(ctx)
 	if err != nil {
 		return nil, err
 	}
 	batch := append(make([]Entry, 0, min(limit, 1+len(t.entries))), first)
-	deadline := time.NewTimer(linger)
-	defer deadline.Stop()
-	for lingering := linger > 0; len(batch) < limit && (lingering || len(t.entries) > 0); {
-		select {
-		case e := <-t.entries:
-			batch = append(batch, e)
-		case <-deadline.C:
-			lingering = false
-		case <-ctx.Done():
-			lingering = false
-		}
+	for had := 0; had < len(batch) && len(batch) < limit && time.Now().Before(deadline); {
+		had = len(batch)
+		batch = t.collect(ctx, batch, limit, min(pause, time.Until(deadline)))
+	}
+	for len(batch) < limit && len(t.entries) > 0 {
+		batch = append(batch, <-t.entries)
 	}
 	t.last = batch[len(batch)-1].Seq
 	return batch, nil
+}
+
+// collect adds the entries that come within some time.
+func (t *Tail) collect(ctx context.Context, batch []Entry, limit int, wait time.Duration) []Entry {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for len(batch) < limit {
+		select {
+		case e := <-t.entries:
+			batch = append(batch, e)
+		case <-ctx.Done():
+			return batch
+		}
+	}
+	return batch
 }
 
 // first also notices a tail that has stalled in silence, as one does on a

@@ -64,7 +64,7 @@ func (w *walker) run(ctx context.Context) error {
 	defer tail.Close()
 	for w.after < w.through {
 		wait, cancel := context.WithTimeout(ctx, walkPatience)
-		entries, err := tail.Next(wait, 16, 0)
+		entries, err := tail.Next(wait, 16)
 		cancel()
 		if err != nil {
 			return err
@@ -174,7 +174,7 @@ func (b *Bucket) Scan(ctx context.Context, fn func(Record) error) (position uint
 	defer tail.Close()
 	for covered, seq := checkpoint.Revision == 0, uint64(0); !covered || seq < end.Seq; {
 		wait, cancel := context.WithTimeout(ctx, adminTimeout)
-		entries, err := tail.Next(wait, 1000, 0)
+		entries, err := tail.Next(wait, 1000)
 		cancel()
 		if err != nil {
 			return 0, translate("scan", b.stream.want.Name, err)

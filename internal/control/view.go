@@ -79,7 +79,7 @@ func (v *View) follow(ctx context.Context) error {
 	}
 	defer tail.Close()
 	for {
-		entries, err := tail.Next(ctx, 1000, 0)
+		entries, err := tail.Next(ctx, 1000)
 		if err != nil {
 			return err
 		}

@@ -71,7 +71,7 @@ func (s *shard) fill(ctx context.Context, r *recent) error {
 	}
 	defer tail.Close()
 	for {
-		entries, err := tail.Next(ctx, 256, 0)
+		entries, err := tail.Next(ctx, 256)
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (s *shard) fetch(ctx context.Context, after uint64) (Batch, error) {
 		if steps > 0 {
 			wait, stop = context.WithTimeout(ctx, fetchLinger)
 		}
-		entries, err := tail.Next(wait, fetchStep, 0)
+		entries, err := tail.Next(wait, fetchStep)
 		stop()
 		added := 0
 		if err == nil {

@@ -74,7 +74,7 @@ func TestSubscribersDoNotSeeTheServicesInboxes(t *testing.T) {
 	must(o.store.Control().Append(t.Context(), []byte("secret"), 0))
 	tail := must(o.store.Control().Tail(t.Context(), 0))
 	defer tail.Close()
-	must(tail.Next(t.Context(), 1, 0))
+	must(tail.Next(t.Context(), 1))
 	// The first thing to arrive is the answer to the subscriber's own request.
 	own := must(o.conn.Request("$JS.API.STREAM.INFO.JETLINK_LOG_0", nil, natstest.Patience))
 	if first := must(inboxes.NextMsg(natstest.Patience)); first.Subject != own.Subject {
@@ -172,7 +172,7 @@ func TestSubscribersCannotDisturbTheServicesConsumers(t *testing.T) {
 	must(o.durable("mine"))
 
 	o.appendEvent("one")
-	if got := must(tail.Next(t.Context(), 1, 0)); string(got[0].Data) != "one" {
+	if got := must(tail.Next(t.Context(), 1)); string(got[0].Data) != "one" {
 		t.Errorf("the service's tail got %q", got[0].Data)
 	}
 }

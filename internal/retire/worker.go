@@ -24,6 +24,8 @@ const (
 	perRun = 1024
 	// atOnce is enough tombstones in flight for one server to store them as a batch.
 	atOnce = 64
+	// steady is the number of entries between two runs that counts as steady writes.
+	steady = 100
 )
 
 // worker retires the links of one shard.
@@ -90,37 +92,44 @@ func (w *worker) close() {
 	}
 }
 
-// follow brings the schedule to the log's end.
+// follow brings the schedule to the log's end. Under steady writes it stops a
+// moment short, where the entries that this process has in memory end.
 func (w *worker) follow(ctx context.Context) error {
+	if entries := w.shard.Recent(w.schedule.position); len(entries) > steady {
+		return w.note(entries)
+	}
 	end, err := w.shard.End(ctx)
 	if err != nil {
 		return err
 	}
-	return w.shard.Read(ctx, w.schedule.position, end, func(entries []streams.Entry) error {
-		var edits []edit
-		for _, e := range entries {
-			if len(e.Data) == 0 {
-				continue
-			}
-			// Most links never expire. Within a JSON string the quotes would be escaped.
-			if w.read.Inc(); bytes.Contains(e.Data, []byte(`"expiresAt":null`)) {
-				continue
-			}
-			stored, err := wire.Decode(e.Data)
-			if err != nil {
-				return errors.Join(fmt.Errorf("event %d cannot be read: %w", e.Seq, err), w.schedule.apply(edits, e.Seq-1))
-			}
-			l := stored.Link
-			if l.ExpiresAt.IsZero() {
-				continue
-			}
-			edits = append(edits, edit{expiries, item{uint64(l.ExpiresAt.UnixMilli()), l.Ref}, l.Retired()})
-			if l.Retired() && l.Version > 1 {
-				edits = append(edits, edit{tombstones, item{e.Seq, l.Ref}, false})
-			}
+	return w.shard.Read(ctx, w.schedule.position, end, w.note)
+}
+
+// note moves the schedule past some entries.
+func (w *worker) note(entries []streams.Entry) error {
+	var edits []edit
+	for _, e := range entries {
+		if len(e.Data) == 0 {
+			continue
 		}
-		return w.schedule.apply(edits, entries[len(entries)-1].Seq)
-	})
+		// Most links never expire. Within a JSON string the quotes would be escaped.
+		if w.read.Inc(); bytes.Contains(e.Data, []byte(`"expiresAt":null`)) {
+			continue
+		}
+		stored, err := wire.Decode(e.Data)
+		if err != nil {
+			return errors.Join(fmt.Errorf("event %d cannot be read: %w", e.Seq, err), w.schedule.apply(edits, e.Seq-1))
+		}
+		l := stored.Link
+		if l.ExpiresAt.IsZero() {
+			continue
+		}
+		edits = append(edits, edit{expiries, item{uint64(l.ExpiresAt.UnixMilli()), l.Ref}, l.Retired()})
+		if l.Retired() && l.Version > 1 {
+			edits = append(edits, edit{tombstones, item{e.Seq, l.Ref}, false})
+		}
+	}
+	return w.schedule.apply(edits, entries[len(entries)-1].Seq)
 }
 
 // retire appends the tombstones that are due.

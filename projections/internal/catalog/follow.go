@@ -84,13 +84,10 @@ func (c *copier) watch(ctx context.Context, interval time.Duration) error {
 }
 
 func (c *copier) copyThrough(ctx context.Context, end uint64) error {
-	tail, err := c.shard.Tail(ctx, c.position.Load())
-	if err != nil {
-		return err
-	}
-	defer tail.Close()
+	log := c.shard.Follow(c.position.Load())
+	defer log.Close()
 	for linger := lingerPerEntry; c.position.Load() < end; {
-		entries, err := gather(ctx, tail, int(min(maxEntries, end-c.position.Load())), linger)
+		entries, err := log.Gather(ctx, int(min(maxEntries, end-c.position.Load())), linger, pause)
 		if err != nil {
 			return err
 		}
@@ -100,20 +97,6 @@ func (c *copier) copyThrough(ctx context.Context, end uint64) error {
 		linger = min(time.Duration(len(entries))*lingerPerEntry, maxLinger)
 	}
 	return nil
-}
-
-// gather collects entries for up to linger, or until they pause.
-func gather(ctx context.Context, tail *streams.Tail, limit int, linger time.Duration) ([]streams.Entry, error) {
-	entries, err := tail.Next(ctx, limit, min(linger, pause))
-	for began := time.Now(); err == nil && len(entries) < limit && time.Since(began) < linger-pause; {
-		brief, cancel := context.WithTimeout(ctx, pause)
-		more, _ := tail.Next(brief, limit-len(entries), pause) // A real failure comes again.
-		if cancel(); len(more) == 0 {
-			break
-		}
-		entries = append(entries, more...)
-	}
-	return entries, err
 }
 
 // apply stores entries up to the first that it cannot read. None is ever skipped.

@@ -118,7 +118,7 @@ func (p *Projector) replay(ctx context.Context, writer *sqlstore.ClickWriter, fi
 func fetch(ctx context.Context, tail *streams.Tail, sequence uint64) (streams.Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	entries, err := tail.Next(ctx, 1, 0)
+	entries, err := tail.Next(ctx, 1)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), err == nil && entries[0].Seq != sequence:
 		return streams.Entry{}, errOverrun

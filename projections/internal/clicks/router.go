@@ -64,7 +64,7 @@ func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Me
 
 func (s subscriber) deliver(ctx context.Context, messages chan<- *message.Message) error {
 	for ctx.Err() == nil {
-		entries, err := s.tail.Next(ctx, 1, 0)
+		entries, err := s.tail.Next(ctx, 1)
 		if err != nil {
 			return err
 		}

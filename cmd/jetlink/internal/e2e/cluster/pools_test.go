@@ -80,7 +80,7 @@ func checkWatch(r *rig) {
 		}
 		defer tail.Close()
 		for barriers := 0; barriers < 3; {
-			entries, err := tail.Next(r.t.Context(), 10, 0)
+			entries, err := tail.Next(r.t.Context(), 10)
 			if err != nil {
 				return errors.Join(errors.New("the tail ended at a barrier"), err)
 			}
