@@ -1,8 +1,6 @@
 package port
 
 import (
-	"cmp"
-	"context"
 	"io"
 	"net"
 	"sync"
@@ -13,8 +11,6 @@ import (
 )
 
 const (
-	// tick is the watchdog's period, and so the precision of every time-out.
-	tick = 250 * time.Millisecond
 	// minBodyRate is the slowest upload that is let finish, in bytes a second.
 	minBodyRate = 16 << 10
 	// A connection that is closed with input unread is reset, which can destroy
@@ -23,67 +19,11 @@ const (
 	lingerBytes = 32 << 20
 )
 
-// watchdog closes connections whose client is too slow. Setting a real deadline
-// three times a request would cost a twentieth of a redirect; here a connection
-// only notes a time on a coarse clock.
-type watchdog struct {
-	timeouts Timeouts
-	// now is the length of the ticks so far.
-	now atomic.Int64
-
-	mu    sync.Mutex
-	conns map[*conn]struct{}
-}
-
-func newWatchdog(t Timeouts) *watchdog {
-	t.Idle, t.Request = cmp.Or(t.Idle, 2*time.Minute), cmp.Or(t.Request, 10*time.Second)
-	t.Write, t.Shutdown = cmp.Or(t.Write, 30*time.Second), cmp.Or(t.Shutdown, 15*time.Second)
-	return &watchdog{timeouts: t, conns: map[*conn]struct{}{}}
-}
-
-func (w *watchdog) run(ctx context.Context) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		// The clock counts ticks, so a pause of the process is not held against clients.
-		now := w.now.Add(int64(tick))
-		w.interrupt(func(c *conn) bool {
-			readBy, writeBy := c.readBy.Load(), c.writeBy.Load()
-			return readBy != 0 && now > readBy || writeBy != 0 && now > writeBy
-		})
-	}
-}
-
-func (w *watchdog) after(d time.Duration) int64 { return w.now.Load() + int64(d+tick) }
-
-// interrupt closes sockets. Their goroutines then fail, and call Close.
-func (w *watchdog) interrupt(due func(*conn) bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for c := range w.conns {
-		if due(c) {
-			_ = c.Conn.Close()
-		}
-	}
-}
-
-func (w *watchdog) closeAll() { w.interrupt(func(*conn) bool { return true }) }
-
-func (w *watchdog) count() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.conns)
-}
-
 type watchedListener struct {
 	net.Listener
 	watchdog *watchdog
 	shortcut Shortcut
+	lanes    *lanes
 }
 
 func (l watchedListener) Accept() (net.Conn, error) {
@@ -91,8 +31,7 @@ func (l watchedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, patient(err)
 	}
-	c := &conn{Conn: socket, watchdog: l.watchdog, phase: inHeaders, between: true}
-	c.shortcut = newShortcut(c, l.shortcut)
+	c := &conn{Conn: socket, watchdog: l.watchdog, remote: socket.RemoteAddr(), phase: inHeaders, between: true, answerer: answerer{shortcut: l.shortcut}, lanes: l.lanes}
 	c.readBy.Store(l.watchdog.after(l.watchdog.timeouts.Request))
 	l.watchdog.mu.Lock()
 	defer l.watchdog.mu.Unlock()
@@ -125,7 +64,9 @@ const (
 // conn is a client's connection. Its plain fields belong to the goroutine that
 // serves it.
 type conn struct {
+	// Conn is replaced after a stay in a lane. Other goroutines read it under mu.
 	net.Conn
+	remote   net.Addr
 	watchdog *watchdog
 	// readBy and writeBy are times on the watchdog's clock; zero means none.
 	readBy, writeBy atomic.Int64
@@ -136,10 +77,37 @@ type conn struct {
 	owing bool
 	// between is set while fasthttp holds no byte of a request or an answer.
 	between bool
-	// shortcut may be nil. answered is set while it waits for a further request.
-	shortcut *shortcut
+	// answerer may have no shortcut. answered is set while that waits for a further request.
+	answerer answerer
 	answered atomic.Bool
+	lanes    *lanes
+
+	mu          sync.Mutex
+	interrupted bool
+	// cutLent is set while a lane has the socket.
+	cutLent func()
 }
+
+func (c *conn) RemoteAddr() net.Addr { return c.remote }
+
+func (c *conn) socket() net.Conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.Conn
+}
+
+// interrupt ends the connection, wherever its socket is.
+func (c *conn) interrupt() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.interrupted = true; c.cutLent != nil {
+		c.cutLent()
+		return nil
+	}
+	return c.Conn.Close()
+}
+
+func (c *conn) awaitRequest() { c.readBy.Store(c.watchdog.after(c.watchdog.timeouts.Idle)) }
 
 func noteState(socket net.Conn, state fasthttp.ConnState) {
 	if c, ok := socket.(*conn); ok && (state == fasthttp.StateIdle || state == fasthttp.StateActive) {
@@ -154,12 +122,12 @@ func connOf(ctx *fasthttp.RequestCtx) *conn {
 
 func (c *conn) Read(p []byte) (n int, err error) {
 	if c.phase == idle {
-		c.readBy.Store(c.watchdog.after(c.watchdog.timeouts.Idle))
+		c.awaitRequest()
 	} else if !c.between {
 		return c.Conn.Read(p)
 	}
-	if c.between && c.shortcut != nil {
-		n, err = c.shortcut.read(p)
+	if c.between && c.answerer.shortcut != nil {
+		n, err = c.readPastPlain(p)
 	} else {
 		n, err = c.Conn.Read(p)
 	}
@@ -187,12 +155,12 @@ func (c *conn) beginRequest(contentLength int) {
 func (c *conn) endRequest() { c.phase, c.owing = idle, true }
 
 func (c *conn) Close() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.unread.Swap(false) && tcp.CloseWrite() == nil {
+	if tcp, ok := c.socket().(*net.TCPConn); ok && c.unread.Swap(false) && tcp.CloseWrite() == nil {
 		_ = tcp.SetReadDeadline(time.Now().Add(lingerTime))
 		_, _ = io.CopyN(io.Discard, tcp, lingerBytes)
 	}
 	c.watchdog.mu.Lock()
 	delete(c.watchdog.conns, c)
 	c.watchdog.mu.Unlock()
-	return c.Conn.Close()
+	return c.interrupt()
 }

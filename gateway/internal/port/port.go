@@ -1,6 +1,6 @@
 // Package port owns the HTTP port: fasthttp, the bounds on connections and slow
 // clients, the client's real address, a bridge to net/http handlers, and a
-// shortcut for the plainest requests. It knows no route.
+// shortcut for the plainest requests, with threads of its own. It knows no route.
 package port
 
 import (
@@ -81,8 +81,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer background.Wait()
 	defer s.finish()
 	background.Go(func() { s.conns.run(s.closed) })
+	shortcut := s.containedShortcut()
+	lanes := newLanes(shortcut, s.cfg.Logger)
+	background.Go(func() { lanes.run(s.closed) })
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(watchedListener{listener, s.conns, s.containedShortcut()}) }()
+	go func() { served <- server.Serve(watchedListener{listener, s.conns, shortcut, lanes}) }()
 	select {
 	case err := <-served:
 		return fmt.Errorf("accept connections: %w", errors.Join(err, listener.Close()))

@@ -10,9 +10,10 @@ import (
 const heapFloor = 64 << 20
 
 // spareProcs is added to the processors of a machine that has no more than
-// fewProcs. Go lets a projector's transaction hold one for 10 ms at a time, and
-// requests and syncs would queue behind it; the kernel puts them first.
-const spareProcs, fewProcs = 2, 4
+// fewProcs. A projector's transaction, a sync and a thread of redirects each hold
+// one for 10 ms at a time, and requests would queue behind them; the kernel shares
+// the cores more finely.
+const spareProcs, fewProcs = 6, 8
 
 // tuneRuntime adjusts the Go runtime where the operator has not, and returns what
 // undoes it.
@@ -21,7 +22,7 @@ func tuneRuntime(roles Roles) (undo func()) {
 	if (roles.API || roles.Projector) && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		floor = make([]byte, heapFloor)
 	}
-	if procs := runtime.GOMAXPROCS(0); roles.Projector && os.Getenv("GOMAXPROCS") == "" && procs <= fewProcs {
+	if procs := runtime.GOMAXPROCS(0); (roles.Projector || roles.Resolver) && os.Getenv("GOMAXPROCS") == "" && procs <= fewProcs {
 		runtime.GOMAXPROCS(procs + spareProcs)
 	}
 	return func() {
