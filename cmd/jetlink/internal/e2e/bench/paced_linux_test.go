@@ -40,10 +40,14 @@ func (c *connection) roundTrip() (status int, err error) {
 	return c.response.StatusCode(), err
 }
 
-func (c *connection) get(path string) (status int, err error) {
-	c.request = append(append(append(c.request[:0], "GET "...), path...), " HTTP/1.1\r\nHost: short.example\r\n"+
+func appendGet(dst []byte, path string) []byte {
+	return append(append(append(dst, "GET "...), path...), " HTTP/1.1\r\nHost: short.example\r\n"+
 		"User-Agent: Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36\r\n"+
 		"Referer: https://news.example.org/item\r\n\r\n"...)
+}
+
+func (c *connection) get(path string) (status int, err error) {
+	c.request = appendGet(c.request[:0], path)
 	return c.roundTrip()
 }
 
@@ -76,6 +80,9 @@ func creating(key string) exchange {
 		return c.post("/api/v1/urls", key, `{"longUrl":"`+destination(rand.N(1_000_000))+`"}`, http.StatusCreated)
 	}
 }
+
+// paceStep is the least time between two handouts of requests.
+const paceStep = 500 * time.Microsecond
 
 // paced is a load at a fixed rate. A request's latency counts from when it was
 // handed out, so a stall is charged to all that it held up; wrk, which waits for
@@ -114,7 +121,7 @@ func (p paced) run(b *testing.B, length time.Duration) []time.Duration {
 			}
 		})
 	}
-	for sent := 0; sent < total; time.Sleep(500 * time.Microsecond) {
+	for sent := 0; sent < total; time.Sleep(paceStep) {
 		for now := time.Since(began); sent < min(int(p.rate*now.Seconds()), total); sent++ {
 			tickets <- ticket{sent, now}
 		}
