@@ -36,6 +36,7 @@ func BenchmarkQueries(b *testing.B) {
 				{"host/common", ListQuery{Host: "site0.example"}, full},
 				{"host/rare", ListQuery{Host: "rare.example"}, 1},
 				{"host/with-tag", ListQuery{Host: "rare.example", Tag: "tag0"}, 0},
+				{"host/with-common-tag", ListQuery{Host: "site0.example", Tag: "tag0"}, full},
 				{"owner/common", ListQuery{Owner: "owner0"}, full},
 				{"owner/deep", ListQuery{Owner: "owner0", Cursor: middle}, full},
 				{"owner/rare", ListQuery{Owner: "rare"}, 1},

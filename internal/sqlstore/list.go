@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,8 +58,12 @@ func (s *Store) List(ctx context.Context, q ListQuery) (Page, error) {
 		return Page{}, err
 	}
 	var page Page
-	err = s.answer(ctx, []model{catalogModel, clicksModel}, func(t *tx) (err error) {
-		query, args := t.listStatement(q, after)
+	err = s.answer(ctx, []model{catalogModel, clicksModel}, func(t *tx) error {
+		terms, err := t.termsRarestFirst(q)
+		if err != nil {
+			return err
+		}
+		query, args := t.listStatement(q, terms, after)
 		page.Entries, err = t.entries(query, args...)
 		return err
 	})
@@ -110,17 +115,33 @@ func (c *conditions) add(clause string, args ...any) {
 	c.clauses, c.args = append(c.clauses, clause), append(c.args, args...)
 }
 
-// listStatement walks one index that is already in the order of the list: the
-// terms if there is a tag or a host, or else the links.
-func (t *tx) listStatement(q ListQuery, after *cursor) (string, []any) {
-	tables := t.catalog(live)
-	var terms []string
+// commonTerm is the number of links at which a term's counting stops.
+const commonTerm = 10_000
+
+// termsRarestFirst returns the terms of a query. SQLite keeps no statistics by which
+// to choose the one to walk, so they are counted.
+func (t *tx) termsRarestFirst(q ListQuery) (terms []string, err error) {
 	if q.Tag != "" {
 		terms = append(terms, tagTerm+q.Tag)
 	}
 	if q.Host != "" {
 		terms = append(terms, hostTerm+q.Host)
 	}
+	if len(terms) < 2 || t.postgres {
+		return terms, nil
+	}
+	count := `(SELECT COUNT(*) FROM (SELECT 1 FROM ` + t.catalog(live).terms + ` WHERE term = ? LIMIT ?))`
+	var firstIsCommoner bool
+	if err = t.row(`SELECT `+count+` > `+count, terms[0], commonTerm, terms[1], commonTerm).Scan(&firstIsCommoner); firstIsCommoner {
+		slices.Reverse(terms)
+	}
+	return terms, err
+}
+
+// listStatement walks one index that is already in the order of the list: the
+// first of the terms if there is one, or else the links.
+func (t *tx) listStatement(q ListQuery, terms []string, after *cursor) (string, []any) {
+	tables := t.catalog(live)
 	where := conditions{clauses: []string{"TRUE"}}
 	from, walked := tables.links+` l`, "l"
 	if len(terms) > 0 {
