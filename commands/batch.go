@@ -40,8 +40,11 @@ func (s *Service) CreateAll(ctx context.Context, by control.Key, requests []Crea
 			running.Go(func() { it.finish(ctx) })
 		}
 	}
-	for _, it := range s.tryTogether(ctx, plain) {
-		running.Go(func() { it.finish(ctx) })
+	// All the attempts of a create share one time limit.
+	attempts, cancelAttempts := context.WithTimeout(ctx, commandTimeout)
+	defer cancelAttempts()
+	for _, it := range s.tryTogether(attempts, plain) {
+		running.Go(func() { it.finish(attempts) })
 	}
 	running.Wait()
 	return outcomes
@@ -107,8 +110,6 @@ func (s *Service) tryTogether(ctx context.Context, items []item) (left []item) {
 	if len(items) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
 	permit, err := s.cfg.Control.PermitWrites(ctx)
 	if err != nil {
 		return items
@@ -125,16 +126,14 @@ func (s *Service) tryTogether(ctx context.Context, items []item) (left []item) {
 		}
 	}
 	failures := s.cfg.Store.AppendAll(ctx, appends)
-	permitted, stored := permit.Valid(), s.events.WithLabelValues(string(link.WasCreated))
+	lapse, stored := s.outlast(ctx, permit), s.events.WithLabelValues(string(link.WasCreated))
 	for i, it := range items {
-		if failures[i] == nil {
-			stored.Inc()
-		}
-		if failures[i] != nil || !permitted {
+		if failures[i] != nil {
 			left = append(left, it)
 			continue
 		}
-		it.outcome.Created = Created{Link: links[i], At: it.grant.At}
+		stored.Inc()
+		*it.outcome = Outcome{Created: Created{Link: links[i], At: it.grant.At}, Err: lapse}
 		close(it.done)
 	}
 	return left

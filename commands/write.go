@@ -11,20 +11,28 @@ import (
 // backup hold every acknowledged change.
 func (s *Service) write(ctx context.Context, attempt func(context.Context) error) error {
 	var permit control.Permit
-	renew := func(ctx context.Context) (err error) {
-		permit, err = s.cfg.Control.PermitWrites(ctx)
-		return err
-	}
-	err := s.persist(ctx, func(ctx context.Context) error {
-		if err := renew(ctx); err != nil {
+	err := s.persist(ctx, func(ctx context.Context) (err error) {
+		if permit, err = s.cfg.Control.PermitWrites(ctx); err != nil {
 			return err
 		}
 		return attempt(ctx)
 	})
-	if err != nil || permit.Valid() {
+	if err != nil {
 		return err
 	}
-	if err := s.persist(ctx, renew); err != nil {
+	return s.outlast(ctx, permit)
+}
+
+// outlast returns nil if what was just stored under a permit may be acknowledged.
+func (s *Service) outlast(ctx context.Context, permit control.Permit) error {
+	if permit.Valid() {
+		return nil
+	}
+	err := s.persist(ctx, func(ctx context.Context) error {
+		_, err := s.cfg.Control.PermitWrites(ctx)
+		return err
+	})
+	if err != nil {
 		return unconfirmed(err)
 	}
 	return nil

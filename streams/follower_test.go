@@ -27,7 +27,7 @@ func TestAFollowerGetsEveryEntryWhateverItsLeaderDoes(t *testing.T) {
 			for i := range appends {
 				appends[i] = streams.Append{Ref: ref(fmt.Sprint(stage, i)), Data: []byte(stage)}
 			}
-			for chunk := range slices.Chunk(appends, 500) {
+			for chunk := range slices.Chunk(appends, 100) {
 				if err := errors.Join(store.AppendAll(ctx, chunk)...); err != nil {
 					t.Fatalf("%s: %v", stage, err)
 				}

@@ -154,8 +154,13 @@ func (c *conn) beginRequest(contentLength int) {
 
 func (c *conn) endRequest() { c.phase, c.owing = idle, true }
 
+type halfCloser interface {
+	net.Conn
+	CloseWrite() error
+}
+
 func (c *conn) Close() error {
-	if tcp, ok := c.socket().(*net.TCPConn); ok && c.unread.Swap(false) && tcp.CloseWrite() == nil {
+	if tcp, ok := c.socket().(halfCloser); ok && c.unread.Swap(false) && tcp.CloseWrite() == nil {
 		_ = tcp.SetReadDeadline(time.Now().Add(lingerTime))
 		_, _ = io.CopyN(io.Discard, tcp, lingerBytes)
 	}

@@ -42,6 +42,7 @@ func (c *client) intoLane() *client {
 		c.t.Skip("one processor leaves no room for a lane")
 	}
 	natstest.Eventually(c.t, "a lane answers", func() bool {
+		_ = c.SetDeadline(time.Now().Add(natstest.Patience)) // A lane's recess may have used up the last.
 		for range 10 {
 			_, body := c.get("/where").head()
 			if place, _ := io.ReadAll(body); string(place) == "lane" {
@@ -68,6 +69,9 @@ func TestAConnectionLeavesItsLaneWithNothingLost(t *testing.T) {
 	c.intoLane().send("POST /body HTTP/1.1\r\nHost: x\r\nContent-Length: 100000\r\n\r\n"+strings.Repeat("x", 100_000)).want(200, "/body read 100000,")
 	c.intoLane().get("/long").want(200, strings.Repeat(" ", longAnswer)+"end")
 	c.get("/other").want(200, "/other read")
+
+	// The answer to an upload that is not read must outlive the close that follows it.
+	dial().intoLane().send("POST /ignore HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n"+strings.Repeat("x", 1_000_000)).want(200, "ignored")
 
 	halfClosed := dial().intoLane().send(plain)
 	_ = halfClosed.Conn.(*net.TCPConn).CloseWrite()
