@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A lane with no priority closes for a recess when other threads crowd it out. Its
-// guests then do better on goroutines, which together get many threads' shares.
+// A lane closes for a recess when it is held up. Its guests then do better on
+// goroutines, which wait for the disk side by side, and get many threads' shares.
 const recess, forever = 10 * time.Second, 100 * 365 * 24 * time.Hour
 
 // lane answers its guests' plain requests on one thread, with a poller of its own.

@@ -17,6 +17,8 @@ const (
 	maxCredit = 100 * time.Millisecond
 	// stretch is the least time between two looks at a thread's share.
 	stretch = 50 * time.Millisecond
+	// maxFaults is the reads from disk that a thread may wait for in a stretch.
+	maxFaults = 20
 )
 
 // priority keeps a thread ahead of the others, if the process may do so: that takes
@@ -29,9 +31,9 @@ type priority struct {
 	allowed     bool
 	share       share
 
-	// began is when the stretch began, and used the thread's processor time then.
-	began time.Time
-	used  time.Duration
+	// began is when the stretch began, and before the thread's usage then.
+	began  time.Time
+	before usage
 	// busy is how much of the stretch the work has taken, by the clock.
 	busy time.Duration
 }
@@ -52,7 +54,7 @@ func crowded(passed, busy, used time.Duration) bool { return busy > passed/2 && 
 // goFirst keeps the calling goroutine on its thread until release.
 func goFirst() *priority {
 	runtime.LockOSThread()
-	p := &priority{thread: unix.Gettid(), share: share{maxCredit}, began: time.Now(), used: threadTime()}
+	p := &priority{thread: unix.Gettid(), share: share{maxCredit}, began: time.Now(), before: threadUsage()}
 	if raw, err := unix.Getpriority(unix.PRIO_PROCESS, p.thread); err == nil {
 		p.usual, p.allowed = 20-raw, true // As the system call spells it.
 		p.set(boost)
@@ -67,23 +69,25 @@ func (p *priority) set(lead int) {
 }
 
 // review is called after each piece of work, with the time at which that began. It
-// reports that a thread which may not go first has been crowded out.
-func (p *priority) review(workBegan time.Time) (starved bool) {
+// reports that the thread has been held up: by the disk or, if it may not go first,
+// by other threads.
+func (p *priority) review(workBegan time.Time) (heldUp bool) {
 	now := time.Now()
 	p.busy += now.Sub(workBegan)
 	passed := now.Sub(p.began)
 	if passed < stretch {
 		return false
 	}
-	total := threadTime()
-	if p.share.spend(passed, total-p.used) {
+	total := threadUsage()
+	used := total.time - p.before.time
+	if p.share.spend(passed, used) {
 		p.set(boost)
 	} else {
 		p.set(0)
 	}
-	starved = !p.allowed && crowded(passed, p.busy, total-p.used)
-	p.began, p.used, p.busy = now, total, 0
-	return starved
+	heldUp = total.faults-p.before.faults > maxFaults || !p.allowed && crowded(passed, p.busy, used)
+	p.began, p.before, p.busy = now, total, 0
+	return heldUp
 }
 
 func (p *priority) release() {
@@ -91,8 +95,15 @@ func (p *priority) release() {
 	runtime.UnlockOSThread()
 }
 
-func threadTime() time.Duration {
+// usage is a thread's time on a processor, and its page faults that read the disk.
+type usage struct {
+	time   time.Duration
+	faults uint64
+}
+
+func threadUsage() usage {
 	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // Linux always has this clock.
-	return time.Duration(t.Nano())
+	var r unix.Rusage
+	_, _ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t), unix.Getrusage(unix.RUSAGE_THREAD, &r) // Linux always has both.
+	return usage{time.Duration(t.Nano()), uint64(r.Majflt)}
 }

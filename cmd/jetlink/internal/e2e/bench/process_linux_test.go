@@ -24,13 +24,23 @@ type process int
 func (p process) pause()  { _ = syscall.Kill(int(p), syscall.SIGSTOP) }
 func (p process) resume() { _ = syscall.Kill(int(p), syscall.SIGCONT) }
 
-// cpu returns the seconds that the process has spent on a processor.
-func (p process) cpu(b *testing.B) float64 {
+// stat returns a number from /proc/PID/stat, counting from the field after the name.
+func (p process) stat(b *testing.B, field int) float64 {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p))
 	must(b, err)
+	return number(b, strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))[field])
+}
+
+// cpu returns the seconds that the process has spent on a processor.
+func (p process) cpu(b *testing.B) float64 {
 	const user, system, ticksPerSecond = 11, 12, 100
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	return (number(b, fields[user]) + number(b, fields[system])) / ticksPerSecond
+	return (p.stat(b, user) + p.stat(b, system)) / ticksPerSecond
+}
+
+// diskFaults returns the page faults that had to read the disk.
+func (p process) diskFaults(b *testing.B) float64 {
+	const major = 9
+	return p.stat(b, major)
 }
 
 // anonymousMB returns the resident memory that no file backs.

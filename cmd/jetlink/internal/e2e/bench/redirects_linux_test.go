@@ -67,5 +67,5 @@ func BenchmarkColdLinks(b *testing.B) {
 	cold.checkClicks(cold.clicksInStream)
 	hits := 1 - cold.Metric("jetlink_resolver_cache_misses_total")/cold.Metric("jetlink_resolver_cache_lookups_total")
 	report(b, "Uniform over 3 million links, the cache holding a tenth", "≥ 0.5× the rate at 100,000; under 512 MB", c.ratio >= .5 && peak < 512,
-		"%s; %.0f%% hits; %.0f MB anonymous", c, 100*hits, peak)
+		"%s; %.0f%% hits; %.0f MB anonymous; %.0f%% of redirects read the disk", c, 100*hits, peak, 100*cold.process().diskFaults(b)/cold.followed)
 }
