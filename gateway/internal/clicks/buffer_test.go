@@ -64,14 +64,22 @@ func TestAddDoesNotKeepItsArguments(t *testing.T) {
 	}
 }
 
+// The count is the whole process's, so the runtime can add to it. An allocation in
+// Add would show in every attempt, since each starts with a new buffer.
 func TestAddNeverAllocates(t *testing.T) {
+	if allocations := min(allocationsOfAdd(), allocationsOfAdd(), allocationsOfAdd()); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func allocationsOfAdd() float64 {
 	b := New(Config{MaxClicks: 30_000})
 	referrer, agent := []byte("https://....example/"), []byte("...."+chrome)
 	var link uint64
 	// Each run is long, because AllocsPerRun rounds its average down. The first is
 	// a warm-up; the second fills the tables of headers, and then the intake.
 	clicks := 1
-	allocations := testing.AllocsPerRun(1, func() {
+	return testing.AllocsPerRun(1, func() {
 		for range clicks {
 			link++
 			for i := range 4 {
@@ -82,9 +90,6 @@ func TestAddNeverAllocates(t *testing.T) {
 		}
 		clicks = 40_000
 	})
-	if allocations != 0 {
-		t.Errorf("%v allocations", allocations)
-	}
 }
 
 func TestClicksGoOutWithinAnInterval(t *testing.T) {
