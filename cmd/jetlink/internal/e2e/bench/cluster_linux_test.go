@@ -29,21 +29,14 @@ type cluster struct {
 }
 
 func startCluster(b *testing.B, links int) cluster {
-	ctx, cancel := context.WithTimeout(b.Context(), 3*natstest.Timeout)
-	defer cancel()
-	bed, err := testbed.Start(ctx, testbed.Config{
+	bed, err := testbed.Start(withTimeout(b), testbed.Config{
 		Dir: b.TempDir(), NATS: natsBinary(b), Jetlink: jettest.Binary(b), Conf: filepath.Join(sharedtest.Root(b), "nats.conf"),
 	})
 	must(b, err)
 	b.Cleanup(bed.Close)
-	add := func(role string) *testbed.Service {
-		s, err := bed.Add(testbed.ServiceConfig{Name: role, Roles: role, User: role, Budget: 30 * time.Second, Args: []string{"--trusted-proxies", "127.0.0.1"}})
-		must(b, err)
-		must(b, s.AwaitReady(ctx))
-		return s
-	}
-	add("projector")
-	c := cluster{Cluster: bed, api: add("api"), resolver: add("resolver")}
+	c := cluster{Cluster: bed}
+	c.add(b, "projector")
+	c.api, c.resolver = c.add(b, "api"), c.add(b, "resolver")
 	api := dial(b, c.api.HTTP)
 	var paths string
 	for range links {
@@ -52,6 +45,22 @@ func startCluster(b *testing.B, links int) cluster {
 	}
 	c.links = listed("", paths)
 	return c
+}
+
+func (c cluster) add(b *testing.B, role string) *testbed.Service {
+	s, err := c.Add(testbed.ServiceConfig{
+		Name: fmt.Sprint(role, "-", len(c.Services)), Roles: role, User: role, Budget: 30 * time.Second, Args: []string{"--trusted-proxies", "127.0.0.1"},
+	})
+	must(b, err)
+	must(b, s.AwaitReady(withTimeout(b)))
+	return s
+}
+
+// withTimeout returns a context for one wait.
+func withTimeout(b *testing.B) context.Context {
+	ctx, cancel := context.WithTimeout(b.Context(), 3*natstest.Timeout)
+	b.Cleanup(cancel)
+	return ctx
 }
 
 func BenchmarkTakedown(b *testing.B) {

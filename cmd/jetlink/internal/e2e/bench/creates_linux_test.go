@@ -102,8 +102,8 @@ func BenchmarkCreates(b *testing.B) {
 		least                 float64
 	}{
 		{"create", "Creates over HTTP, 64 clients", "≥ 1.0× bare appends", 1},
-		{"keyed", "The same with `Idempotency-Key`, while old claims expire", "≥ 0.6× bare appends", .6},
-		{"batch", "The same in batches of 100", "≥ 2× bare appends", 2},
+		{"keyed", "The same with `Idempotency-Key`, while old claims expire", "≥ 0.7× bare appends", .7},
+		{"batch", "The same in batches of 100", "≥ 3× bare appends", 3},
 	} {
 		b.Run(c.mode, func(b *testing.B) {
 			// With this life, one run's claims fall due during the next.

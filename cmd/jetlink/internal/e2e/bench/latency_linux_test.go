@@ -2,69 +2,86 @@ package bench_test
 
 import (
 	"fmt"
-	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
 	"time"
 )
 
-const plannedCreates = 1200
+// The workload to plan for, in requests a second.
+const plannedCreates, plannedRedirects = 1200, 35_000
 
-func BenchmarkLatency(b *testing.B) {
+// The resolver has one core. NATS, the process that creates and projects, and the load share the other.
+func BenchmarkLatencyOfAResolver(b *testing.B) {
+	links := seeded(b, someLinks)
+	base, history := startNginx(b, links), []string{"--history", filepath.Join(links.data, "history")}
+	r := startResolver(b, links, history...)
+	writer := startService(b, b.TempDir(), loadCore, append(history, "--roles", "api,projector", "--nats", r.nats)...)
+	l := measureLatency(b, r.service, writer, base, links)
+	r.checkClicks(r.clicksInStream)
+	report(b, "Redirect p99 on a resolver's own core, with 1,200 creates a second elsewhere", "≤ 5 ms", l.within(5*time.Millisecond), "%s", l)
+}
+
+func BenchmarkLatencyAllInOne(b *testing.B) {
 	links := seeded(b, someLinks)
 	base, s := startNginx(b, links), startService(b, links.data, serverCore)
+	l := measureLatency(b, s, s, base, links)
+	s.checkClicks(s.clicksInSQL)
+	report(b, "The same with everything on that core", "", true, "%s", l)
+}
+
+// latencies are those of the planned workload, and of nginx with its redirects alone.
+type latencies struct {
+	redirects, creates, nginx []time.Duration
+	createRate                float64
+	// cost is the resolver's microseconds of processor time for one redirect.
+	cost float64
+}
+
+// within is true only if the creates kept their rate too.
+func (l latencies) within(p99 time.Duration) bool {
+	return quantile(l.redirects, .99) <= p99 && l.createRate >= .95*plannedCreates
+}
+
+func (l latencies) String() string {
+	return fmt.Sprintf("%.1f ms at 35K/s and %.1f µs (median %.1f ms; %.0f creates a second, their p99 %.0f ms; nginx with no creates %.1f ms)",
+		milliseconds(quantile(l.redirects, .99)), l.cost, milliseconds(quantile(l.redirects, .5)),
+		l.createRate, milliseconds(quantile(l.creates, .99)), milliseconds(quantile(l.nginx, .99)))
+}
+
+func measureLatency(b *testing.B, resolver, writer *service, base nginx, links seed) (l latencies) {
+	const length = 5 * time.Second
 	base.process.pause()
-	var rates []float64
-	follow := s.follow(links.file(b, every))
-	for range 5 {
-		rates = append(rates, follow().rate())
+	warm := resolver.follow(links.file(b, every))
+	for range 3 {
+		warm()
 	}
 	stayOn(b, loadCore)
 	runtime.GOMAXPROCS(2) // The visitors' loop holds one.
-	half := quantile(rates, .5) / 2
-	met, text := latencyAt(b, half, s, base, links)
-	report(b, "Redirect p99 at half the top rate, beside 1,200 creates a second", "≤ 10 ms", met, "%s", text)
-	if os.Geteuid() != 0 {
-		return
-	}
-	s.process().resume()
-	s.Stop()
-	s.Options.Wrap, s.followed = append(s.Options.Wrap, "setpriv", "--bounding-set", "-sys_nice"), 0
-	s.Start()
-	_, text = latencyAt(b, half, s, base, links)
-	report(b, "The same without the right to raise a thread's priority", "", true, "%s", text)
-}
-
-// latencyAt reports the target as met only if the creates kept their rate too.
-func latencyAt(b *testing.B, rate float64, s *service, base nginx, links seed) (met bool, text string) {
-	const length = 5 * time.Second
-	redirects, floor := newVisitors(b, s.URL, rate, links, every), newVisitors(b, base.url, rate, links, base.holds)
-	creates := newPaced(b, s.URL, 4*clients, plannedCreates, creating(s.Key))
-	var all, created, floors []time.Duration
+	redirects, floor := newVisitors(b, resolver.URL, plannedRedirects, links, every), newVisitors(b, base.url, plannedRedirects, links, base.holds)
+	creates := newPaced(b, writer.URL, 4*clients, plannedCreates, creating(writer.Key))
 	var creating time.Duration
+	before := resolver.process().cpu(b)
 	for range (rounds() + 1) / 2 {
-		s.process().resume()
+		resolver.process().resume()
 		var beside sync.WaitGroup
 		beside.Go(func() {
 			began := time.Now()
-			created = append(created, creates.run(b, length)...)
+			l.creates = append(l.creates, creates.run(b, length)...)
 			creating += time.Since(began)
 		})
-		latencies := redirects.run(b, length)
+		run := redirects.run(b, length)
 		beside.Wait()
-		s.process().pause()
-		all, s.followed = append(all, latencies...), s.followed+float64(len(latencies))
-		b.Logf("p99 %s", quantile(latencies, .99))
+		resolver.process().pause()
+		l.redirects, resolver.followed = append(l.redirects, run...), resolver.followed+float64(len(run))
+		b.Logf("p99 %s", quantile(run, .99))
 
 		base.process.resume()
-		floors = append(floors, floor.run(b, time.Second)...)
+		l.nginx = append(l.nginx, floor.run(b, time.Second)...)
 		base.process.pause()
 	}
-	s.checkClicks(s.clicksInSQL)
-	s.process().pause()
-	p99, createRate := quantile(all, .99), float64(len(created))/creating.Seconds()
-	return p99 <= 10*time.Millisecond && createRate >= .95*plannedCreates,
-		fmt.Sprintf("%.1f ms at %.1fK/s (median %.1f ms; %.0f creates a second, their p99 %.0f ms; nginx with no creates %.1f ms)", milliseconds(p99), rate/1000,
-			milliseconds(quantile(all, .5)), createRate, milliseconds(quantile(created, .99)), milliseconds(quantile(floors, .99)))
+	l.createRate = float64(len(l.creates)) / creating.Seconds()
+	l.cost = 1e6 * (resolver.process().cpu(b) - before) / float64(len(l.redirects))
+	return l
 }

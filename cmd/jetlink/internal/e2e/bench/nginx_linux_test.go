@@ -21,7 +21,6 @@ type nginx struct {
 
 // startNginx adds some directives to its one server.
 func startNginx(b *testing.B, s seed, directives ...string) nginx {
-	dir, address := b.TempDir(), fmt.Sprintf("127.0.0.1:%d", natstest.FreePort(b))
 	var entries strings.Builder
 	first := map[string]int{}
 	for i := range s.count {
@@ -30,30 +29,32 @@ func startNginx(b *testing.B, s seed, directives ...string) nginx {
 			fmt.Fprintf(&entries, "%s %q;\n", s.path(i), destination(i))
 		}
 	}
+	n := nginx{holds: func(i int) bool { return first[strings.ToLower(s.path(i))] == i }}
+	n.url, n.process = launchNginx(b, serverCore,
+		"map_hash_max_size 1048576; map_hash_bucket_size 256; map $uri $destination { "+entries.String()+" }",
+		strings.Join(directives, " ")+" if ($destination) { return 302 $destination; } return 404;")
+	s.check(b, n.url, n.holds)
+	return n
+}
+
+// launchNginx takes the directives of the http block and of its one server.
+func launchNginx(b *testing.B, cores, http, server string) (url string, p process) {
+	dir, address := b.TempDir(), fmt.Sprintf("127.0.0.1:%d", natstest.FreePort(b))
 	conf := filepath.Join(dir, "nginx.conf")
 	must(b, os.WriteFile(conf, fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid;
 		events { worker_connections 4096; }
 		http {
 			access_log off; keepalive_requests 1000000000;
 			client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
-			map_hash_max_size 1048576; map_hash_bucket_size 256;
-			map $uri $destination { %s }
-			server {
-				listen %s; %s
-				if ($destination) { return 302 $destination; }
-				return 404;
-			}
-		}`, &entries, address, strings.Join(directives, " ")), 0o600))
-	n := nginx{
-		url: "http://" + address, process: launch(b, serverCore, "nginx", "-p", dir, "-e", "stderr", "-c", conf),
-		holds: func(i int) bool { return first[strings.ToLower(s.path(i))] == i },
-	}
+			%s
+			server { listen %s; %s }
+		}`, http, address, server), 0o600))
+	p = launch(b, cores, "nginx", "-p", dir, "-e", "stderr", "-c", conf)
 	natstest.Eventually(b, "nginx has started", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	s.check(b, n.url, n.holds)
-	return n
+	return "http://" + address, p
 }
 
 func (n nginx) follow(b *testing.B, paths string) func() sample {

@@ -7,12 +7,12 @@ import (
 
 func BenchmarkHotLink(b *testing.B) {
 	c := allInOneAgainstNginx(b, func(i int) bool { return i == 0 })
-	report(b, "One hot link, all-in-one process", "≥ 1.0× nginx", c.ratio >= 1, "%s", c)
+	report(b, "One hot link, all-in-one process", "≥ 1.1× nginx", c.ratio >= 1.1, "%s", c)
 }
 
 func BenchmarkUniformAllInOne(b *testing.B) {
 	c := allInOneAgainstNginx(b, every)
-	report(b, "Uniform over 100,000 links, all-in-one", "≥ 0.6× nginx", c.ratio >= .6, "%s", c)
+	report(b, "Uniform over 100,000 links, all-in-one", "≥ 1.0× nginx", c.ratio >= 1, "%s", c)
 }
 
 func allInOneAgainstNginx(b *testing.B, used func(int) bool) comparison {
