@@ -44,17 +44,35 @@ func (m Mutation) Apply(root string) ([]byte, error) {
 	return []byte(strings.Replace(string(source), m.Old, m.New, 1)), nil
 }
 
-// BuildMutant builds the binary with a mutation, whose files it leaves beside it.
-func BuildMutant(ctx context.Context, root, output string, m Mutation) error {
-	source, err := m.Apply(root)
-	if err != nil {
-		return err
+// SkewedClocks is the mutation that Config.Clocks needs of Jetlink.
+func SkewedClocks() Mutation {
+	return Mutation{
+		File: "cmd/jetlink/main.go", Old: "\npackage main\n",
+		New: "\npackage main\n\nimport _ \"github.com/jetlink/jetlink/internal/testkit/testbed/clock/skewed\"\n",
 	}
-	overlay, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(root, m.File): output + ".source"}})
-	if err != nil {
-		return err
+}
+
+// BuildSkewedNATS builds the nats-server that Config.Clocks needs.
+func BuildSkewedNATS(ctx context.Context, root, output string) error {
+	return Build(ctx, root, output, "./internal/testkit/testbed/clock/natsserver")
+}
+
+// BuildMutant builds the binary with mutations of different files, which it leaves beside it.
+func BuildMutant(ctx context.Context, root, output string, mutations ...Mutation) error {
+	replace := map[string]string{}
+	for i, m := range mutations {
+		source, err := m.Apply(root)
+		if err != nil {
+			return err
+		}
+		path := fmt.Sprintf("%s.source-%d", output, i)
+		if err := os.WriteFile(path, source, 0o600); err != nil {
+			return err
+		}
+		replace[filepath.Join(root, m.File)] = path
 	}
-	if err := os.WriteFile(output+".source", source, 0o600); err != nil {
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(output+".overlay", overlay, 0o600); err != nil {

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/jetlink/jetlink/internal/testkit/childtest"
+	"github.com/jetlink/jetlink/internal/testkit/testbed/disk"
 )
 
 // Nodes is the number of NATS nodes, and of replicas of each stream.
@@ -38,6 +39,12 @@ type Config struct {
 	Empty bool
 	// Regions has that of each node, if they have any.
 	Regions []string
+	// Embedded starts no node, so that a service keeps its own store.
+	Embedded bool
+	// Disks gives every process a disk whose power can be cut. The caller unmounts them.
+	Disks bool
+	// Clocks gives every process clocks of its own. The binaries must have been built for that.
+	Clocks bool
 }
 
 // Cluster is a running installation.
@@ -49,6 +56,7 @@ type Cluster struct {
 	cfg     Config
 	ports   *Ports
 	proxies []*Proxy
+	disks   []*disk.Disk
 	// settings has each file that was written, by its node or user.
 	settings map[string]Settings
 }
@@ -69,9 +77,12 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{cfg: cfg, ports: ports, settings: map[string]Settings{}}
+	if cfg.Embedded {
+		return c, nil
+	}
 	if err := c.start(ctx); err != nil {
 		c.Close()
-		return nil, err
+		return nil, errors.Join(err, c.Unmount())
 	}
 	return c, nil
 }
@@ -117,6 +128,9 @@ func (c *Cluster) newProcess(name, binary, httpAddr, readyPath string) Process {
 
 // configure changes only where a node keeps its files, and the ports that must lie in the cluster's block.
 func (c *Cluster) configure(n *Node) error {
+	if err := c.equip(&n.Process); err != nil {
+		return err
+	}
 	settings := c.settings[n.Name]
 	routes := settings.Get("NATS_ROUTES")
 	for _, peer := range c.Nodes {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/jetlink/jetlink/internal/platform/retry"
 	"github.com/jetlink/jetlink/internal/testkit/childtest"
+	"github.com/jetlink/jetlink/internal/testkit/testbed/clock"
+	"github.com/jetlink/jetlink/internal/testkit/testbed/disk"
 )
 
 // stopLimit is how long a process may take to shut down before it is killed.
@@ -27,6 +29,9 @@ type Process struct {
 	HTTP string
 	// Data is the folder that the process writes, and Log the file of its output.
 	Data, Log string
+	// Disk holds Data, and Clock sets the process's clocks. Each is nil unless Config asks for it.
+	Disk  *disk.Disk
+	Clock *clock.Clock
 
 	binary    string
 	args, env []string

@@ -43,6 +43,9 @@ func (c *Cluster) Add(cfg ServiceConfig) (*Service, error) {
 		cfg.Listen = c.ports.Take()
 	}
 	s := &Service{Process: c.newProcess(cfg.Name, c.cfg.Jetlink, cfg.Listen, "/-/ready"), Region: cfg.Region, Budget: cfg.Budget, Proxies: map[*Node]*Proxy{}}
+	if err := c.equip(&s.Process); err != nil {
+		return nil, err
+	}
 	urls := c.URLs(cfg.User)
 	if c.cfg.Proxied {
 		for _, n := range c.Nodes {

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package disk
+
+import (
+	"errors"
+	"os"
+)
+
+func shutDown(*os.File) error { return errors.ErrUnsupported }
+func syncAll(*os.File) error  { return errors.ErrUnsupported }
