@@ -50,8 +50,8 @@ CASES ?= 600
 SEED ?= 0
 chaos: ## Inject FAULTS faults into clusters, damage a store in CASES ways, and show that the checks can fail; needs a quiet machine
 	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 3h -run '^TestFaults$$' -faults $(FAULTS) -seed $(SEED) $(ARGS)
-	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 1h -run '^(TestTheCheckerCatchesMutants|TestPools|TestResharding)$$' -faults 1 -seed $(SEED)
-	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 1h -run 'Regions$$' -faults 6 -seed $(SEED)
+	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 1h -run '^(TestTheCheckerCatches.*|TestPools|TestResharding)$$' -faults 1 -seed $(SEED)
+	cd cmd/jetlink/internal/e2e/cluster && go test -v -timeout 1h -run '^TestCreateLatencyOverRegions$$' -faults 1
 	cd cmd/jetlink/internal/e2e/damage && go test -v -timeout 1h -cases $(CASES) -seed $(SEED)
 
 BENCH ?= .

@@ -30,11 +30,14 @@ func TestFaults(t *testing.T) {
 	must(t, err)
 	t.Logf("seed %d", seed)
 	rng := rand.New(rand.NewPCG(seed, 0))
-	rounds := schedule(rng, *faultsFlag, func(f fault) bool {
-		return only.MatchString(f.name) && (f.name != stopPostgres || pgtest.Expected()) && (!f.s3 || s3test.Expected())
-	})
-	if len(rounds) == 0 {
-		t.Fatalf("no fault's name matches %q", only)
+	total := tally{acknowledged: map[history.Kind]int{}}
+	t.Cleanup(func() { t.Logf("seed %d: %s", seed, &total) })
+	rounds, played := schedule(rng, *faultsFlag, possible(t, only)), 0
+	if long() {
+		played = playScenarios(t, fork(rng), only, &total)
+	}
+	if len(rounds)+played == 0 {
+		t.Fatalf("no fault that can be injected matches %q", only)
 	}
 	if i := slices.IndexFunc(rounds, func(round []fault) bool { return round[len(round)-1].outlast }); i >= 0 && !long() {
 		// A deposed leader is slow to rejoin, and only a further round waits for that.
@@ -43,8 +46,6 @@ func TestFaults(t *testing.T) {
 	if !s3test.Expected() {
 		t.Log("skipping S3 and its faults, because minio is not installed")
 	}
-	total := tally{acknowledged: map[history.Kind]int{}}
-	t.Cleanup(func() { t.Logf("seed %d: %s", seed, &total) })
 	for i := range min(clusters, len(rounds)) {
 		rng := fork(rng)
 		t.Run(fmt.Sprint("cluster-", i), func(t *testing.T) {
@@ -54,7 +55,7 @@ func TestFaults(t *testing.T) {
 				own = append(own, rounds[j])
 			}
 			faults := slices.Concat(own...)
-			r := newHarness(t)
+			r := newHarnessOf(t, configFor(t, faults))
 			r.withPostgres()
 			r.withHistory(slices.ContainsFunc(faults, func(f fault) bool { return f.s3 }))
 			w := r.startEverything(rng)
@@ -72,8 +73,23 @@ func TestFaults(t *testing.T) {
 			}
 			w.finish()
 			r.judge()
-			total.add(w, spans, len(faults))
+			total.add(outcome{w, spans, len(faults)})
 		})
+	}
+}
+
+// possible returns a test for the faults that are asked for and that this machine allows.
+func possible(t *testing.T, only *regexp.Regexp) func(fault) bool {
+	skipped := map[string]bool{}
+	return func(f fault) bool {
+		if !only.MatchString(f.name) {
+			return false
+		}
+		if err := f.needs.unmet(); err != nil && !skipped[f.name] {
+			skipped[f.name] = true
+			t.Logf("skipping %q: %v", f.name, err)
+		}
+		return !skipped[f.name] && (f.name != stopPostgres || pgtest.Expected()) && (!f.s3 || s3test.Expected())
 	}
 }
 
@@ -97,8 +113,7 @@ func schedule(rng *rand.Rand, atLeast int, wanted func(fault) bool) (rounds [][]
 	for count := 0; ; {
 		var groups [][]fault
 		longest := 0
-		// NATS goes last, because its faults would hold up the others.
-		for _, group := range append(serviceFaults(), natsFaults()) {
+		for _, group := range faultGroups(atLeast > 0) {
 			rng.Shuffle(len(group), func(i, j int) { group[i], group[j] = group[j], group[i] })
 			var shared []fault
 			for _, f := range group {
@@ -141,7 +156,8 @@ type tally struct {
 	longestStop  time.Duration
 }
 
-func (y *tally) add(w *workload, spans []span, faults int) {
+func (y *tally) add(o outcome) {
+	w, spans, faults := o.w, o.spans, o.faults
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	ops := w.Ops()
@@ -200,7 +216,7 @@ func TestTheScheduleFollowsTheSeedAndHoldsEveryFault(t *testing.T) {
 	if n := len(names(1, 200)); n < 200 {
 		t.Errorf("asked for 200 faults and got %d", n)
 	}
-	for _, f := range slices.Concat(append(serviceFaults(), natsFaults())...) {
+	for _, f := range slices.Concat(faultGroups(true)...) {
 		if short, long := slices.Contains(names(1, 0), f.name), slices.Contains(names(1, 1), f.name); short == f.rare || !long {
 			t.Errorf("%q is in the short run: %v, and in the long one: %v", f.name, short, long)
 		}

@@ -29,7 +29,8 @@ type fault struct {
 	// s3 is set if it needs the history to be in S3.
 	s3 bool
 	// rare leaves it out of the short run.
-	rare bool
+	rare  bool
+	needs need
 }
 
 // stage is when a fault begins. Any but the first makes its round fill a tail.
@@ -54,6 +55,21 @@ const (
 	endings
 )
 
+// faultGroups lists every fault by what it strikes. A round takes at most one from each
+// group. NATS goes last, because its faults would hold up the others.
+func faultGroups(long bool) [][]fault {
+	services, nats := serviceFaults(), natsFaults()
+	if long {
+		services = append(services, clockFaults())
+		services[resolverGroup] = append(services[resolverGroup], setClockBack(), suspendResolver())
+		nats = slices.Concat(nats, powerFaults(), damageFaults(), spaceFaults())
+	}
+	return append(services, nats)
+}
+
+// resolverGroup is the place of the resolvers' faults among serviceFaults.
+const resolverGroup = 1
+
 // natsFaults lists those of which a round has one.
 func natsFaults() []fault {
 	return []fault{
@@ -63,13 +79,12 @@ func natsFaults() []fault {
 		{name: "pause a NATS follower", inject: func(r *round) func() { return r.pause(r.lose(r.follower())) }},
 		{name: "wipe a NATS node", inject: func(r *round) func() { return r.wipe(r.lose(pick(r.rng, r.Nodes))) }},
 		deposeLeader(false),
-		{name: "restart everything", inject: (*round).killEverything, alone: true},
+		{name: "restart everything", inject: func(r *round) func() { return r.stopEverything(r.kill) }, alone: true},
 		stallProjector(),
 	}
 }
 
-// serviceFaults lists those that run beside a NATS fault, by what they strike. A
-// round takes at most one from each group.
+// serviceFaults lists those that run beside a NATS fault, by what they strike.
 func serviceFaults() [][]fault {
 	gateway := func(r *round) *testbed.Process { return r.strike(pick(r.rng, r.gateways)) }
 	resolver := func(r *round) *testbed.Process { return r.strike(pick(r.rng, r.pureResolvers())) }
@@ -136,7 +151,7 @@ func (r *round) breakConnections() func() {
 	return func() {}
 }
 
-func (r *round) killEverything() func() {
+func (r *round) stopEverything(stop func(*testbed.Process) (heal func())) func() {
 	for _, s := range r.Services {
 		r.strike(s)
 	}
@@ -147,7 +162,7 @@ func (r *round) killEverything() func() {
 	}
 	var heals []func()
 	for _, p := range all {
-		heals = append(heals, r.kill(p))
+		heals = append(heals, stop(p))
 	}
 	if r.postgres != nil {
 		heals = append(heals, r.killPostgres())
@@ -177,7 +192,7 @@ func (r *round) follower() *testbed.Node {
 	return r.Nodes[order[1]]
 }
 
-func (r *round) pureResolvers() []*testbed.Service {
+func (r *harness) pureResolvers() []*testbed.Service {
 	return slices.DeleteFunc(slices.Clone(r.resolvers), func(s *testbed.Service) bool { return slices.Contains(r.gateways, s) })
 }
 
@@ -221,20 +236,28 @@ func deposeLeader(direct bool) fault {
 
 // cutOffResolver leaves a resolver with nothing but its lease, and blocks a link that it knows.
 func cutOffResolver() fault {
-	return fault{name: "cut off a resolver", inject: func(r *round) func() {
-		s, gateway := r.shortResolver(), r.workingGateways()[0]
-		name := r.newLink(gateway, r.rng.IntN(shards))
-		r.until(http.StatusFound, func() history.Op { return r.visit(s, name) })
-		r.strike(s)
-		s.SetProxies(testbed.Condition{Cut: true})
-		r.until(http.StatusOK, func() history.Op { return r.block(gateway, name) })
-		r.changed.add(name)
-		r.linger = shortBudget + time.Second
-		return func() {
-			r.visit(s, name)
-			s.SetProxies(testbed.Condition{})
-		}
-	}}
+	return fault{name: "cut off a resolver", inject: func(r *round) func() { return r.blockBehind(r.isolateResolver()) }}
+}
+
+// isolateResolver cuts off the one with the short budget, and returns a link that it knows.
+func (r *round) isolateResolver() (s *testbed.Service, name string) {
+	s, name = r.shortResolver(), r.newLink(r.workingGateways()[0], r.rng.IntN(shards))
+	r.until(http.StatusFound, func() history.Op { return r.visit(s, name) })
+	r.strike(s)
+	s.SetProxies(testbed.Condition{Cut: true})
+	return s, name
+}
+
+// blockBehind blocks a link of a resolver that is cut off. Healing first asks it for that link.
+func (r *round) blockBehind(s *testbed.Service, name string) (heal func()) {
+	gateway := r.workingGateways()[0]
+	r.until(http.StatusOK, func() history.Op { return r.block(gateway, name) })
+	r.changed.add(name)
+	r.linger = shortBudget + time.Second
+	return func() {
+		r.visit(s, name)
+		s.SetProxies(testbed.Condition{})
+	}
 }
 
 func (r *round) shortResolver() *testbed.Service {

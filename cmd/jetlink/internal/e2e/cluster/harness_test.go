@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,6 +62,10 @@ type harness struct {
 	region string
 	// found holds the violations that no client can see.
 	found []history.Violation
+	// excusedUpTo is how much of each log was written by the end of the last damage.
+	excusedUpTo map[*testbed.Service]int
+	// format1 keeps clients to what the first release can do.
+	format1 atomic.Bool
 	// A gateway has the api and resolver roles, and is among the resolvers too.
 	gateways, resolvers, projectors []*testbed.Service
 }
@@ -69,23 +74,32 @@ type harness struct {
 func newHarness(t *testing.T) *harness {
 	t.Helper()
 	buildBinaries(t)
-	return newHarnessOf(t, jettest.Binary(t), "")
+	return newHarnessOf(t, testbed.Config{Jetlink: jettest.Binary(t)})
 }
 
-func newHarnessOf(t *testing.T, jetlink, conf string, regions ...string) *harness {
+func newHarnessOf(t *testing.T, cfg testbed.Config) *harness {
+	t.Helper()
+	cfg.NATS, cfg.Shards, cfg.Proxied = cmp.Or(cfg.NATS, binaries.nats), shards, true
+	r := startHarness(t, cfg)
+	r.client = newClient(t.Context(), r.AdminKey)
+	r.store = r.storeAs("admin")
+	return r
+}
+
+// startHarness returns one that has neither a client nor a store yet.
+func startHarness(t *testing.T, cfg testbed.Config) *harness {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "jetlink-cluster-")
 	must(t, err)
 	r := &harness{t: t, dir: dir}
 	t.Cleanup(r.keepEvidence)
-	r.Cluster, err = testbed.Start(withTimeout(t), testbed.Config{
-		Dir: dir, NATS: binaries.nats, Jetlink: jetlink, Conf: conf,
-		Shards: shards, Proxied: true, Regions: regions,
-	})
+	cfg.Dir = dir
+	r.Cluster, err = testbed.Start(withTimeout(t), cfg)
 	must(t, err)
-	t.Cleanup(r.Close)
-	r.client = newClient(t.Context(), r.AdminKey)
-	r.store = r.storeAs("admin")
+	t.Cleanup(func() {
+		r.Close()
+		must(t, r.Unmount())
+	})
 	return r
 }
 
@@ -136,11 +150,13 @@ func (r *harness) withPostgres() {
 	}
 }
 
+func serveFlags() []string {
+	return []string{"--base-url", "https://go.example", "--miss-rate", "0", "--retire-after", "0s", "--webhook-allow", "127.0.0.1/32"}
+}
+
 func (r *harness) add(name, roles, user string, budget time.Duration) *testbed.Service {
 	r.t.Helper()
-	cfg := testbed.ServiceConfig{Name: name, Region: r.region, Roles: roles, User: user, Budget: budget, Args: []string{
-		"--base-url", "https://go.example", "--miss-rate", "0", "--retire-after", "0s", "--webhook-allow", "127.0.0.1/32",
-	}}
+	cfg := testbed.ServiceConfig{Name: name, Region: r.region, Roles: roles, User: user, Budget: budget, Args: serveFlags()}
 	if r.postgres != nil && roles != "resolver" {
 		cfg.Postgres = r.postgres.URL()
 	}
@@ -339,8 +355,8 @@ func (r *harness) violations() []history.Violation {
 }
 
 // alarming matches a log line that no fault excuses, such as nats.conf refusing
-// a role something that it needs, or a false alarm of damage.
-var alarming = regexp.MustCompile(`(?i)permissions violation|DATA RACE|panic|the store is damaged|a replica lacks`)
+// a role something that it needs.
+var alarming = regexp.MustCompile(`(?i)permissions violation|DATA RACE|panic`)
 
 // judge checks the history and the logs.
 func (r *harness) judge() {
@@ -352,13 +368,20 @@ func (r *harness) judge() {
 	if len(found) > 10 {
 		r.t.Errorf("and %d more violations", len(found)-10)
 	}
+	r.checkLogs(alarming, nil)
+	r.checkLogs(damageAlarm, r.excusedUpTo)
+	must(r.t, r.Crashed())
+}
+
+// checkLogs fails the test if a line matches, past an offset in each service's log.
+func (r *harness) checkLogs(alarm *regexp.Regexp, from map[*testbed.Service]int) {
+	r.t.Helper()
 	for _, s := range r.Services {
-		for line := range strings.Lines(s.Tail(1 << 30)) {
-			if alarming.MatchString(line) {
+		for line := range strings.Lines(s.Tail(1 << 30)[from[s]:]) {
+			if alarm.MatchString(line) {
 				r.t.Errorf("%s logged: %s", s.Name, line)
 				break
 			}
 		}
 	}
-	must(r.t, r.Crashed())
 }

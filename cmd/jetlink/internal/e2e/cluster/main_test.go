@@ -34,6 +34,8 @@ var binaries struct {
 	once            sync.Once
 	dir, root, nats string
 	err             error
+	skewedOnce      sync.Once
+	skewedErr       error
 }
 
 func TestMain(m *testing.M) {

@@ -31,6 +31,12 @@ func mutants() []mutant {
 			Old:  "return max(k.cfg.Budget-age, 0)", New: "return max(k.cfg.Budget-age, k.cfg.Budget)",
 		},
 	}, {
+		without: "lease's wall clock", fault: suspendResolver(), breaks: history.WithinBudget,
+		mutation: testbed.Mutation{File: "internal/platform/lease/keeper.go", Old: " time.Duration(now.UnixNano()-since.UnixNano()),"},
+	}, {
+		without: "lease's monotonic clock", fault: setClockBack(), breaks: history.WithinBudget,
+		mutation: testbed.Mutation{File: "internal/platform/lease/keeper.go", Old: "now.Sub(*since), "},
+	}, {
 		without: "barrier", fault: deposeLeader(true), breaks: history.NoFalse404,
 		mutation: testbed.Mutation{
 			File: "streams/stream.go",
@@ -69,13 +75,32 @@ func mutants() []mutant {
 // patientConf returns a nats.conf under which a request that is held stays alive, however
 // long a busy machine takes to trim. By default NATS gives up a batch after ten seconds.
 func patientConf(t *testing.T) string {
-	conf, err := testbed.Mutation{
+	return mutantConf(t, testbed.Mutation{
 		File: "nats.conf", Old: "  sync_interval: always\n", New: "  sync_interval: always\n  limits { batch { timeout: \"3m\" } }\n",
-	}.Apply(binaries.root)
+	}, "ping_max: 18")
+}
+
+// mutantConf writes a changed nats.conf, with more lines at its end.
+func mutantConf(t *testing.T, m testbed.Mutation, more ...string) string {
+	conf, err := m.Apply(binaries.root)
 	must(t, err)
 	path := filepath.Join(t.TempDir(), "nats.conf")
-	must(t, os.WriteFile(path, append(conf, "\nping_max: 18\n"...), 0o600))
+	must(t, os.WriteFile(path, append(conf, strings.Join(more, "\n")+"\n"...), 0o600))
 	return path
+}
+
+// build returns the description of a cluster that runs the mutant.
+func (m mutant) build(t *testing.T) testbed.Config {
+	if err := m.fault.needs.unmet(); err != nil {
+		t.Skipf("skipped: %v", err)
+	}
+	cfg, mutations := configFor(t, []fault{m.fault}), []testbed.Mutation{m.mutation}
+	if cfg.Clocks {
+		mutations = append(mutations, testbed.SkewedClocks())
+	}
+	cfg.Jetlink, cfg.Conf = filepath.Join(binaries.dir, "without-"+strings.ReplaceAll(m.without, " ", "-")), patientConf(t)
+	must(t, testbed.BuildMutant(t.Context(), binaries.root, cfg.Jetlink, mutations...))
+	return cfg
 }
 
 // mutantRounds bounds the rounds that a mutant may survive. One is enough, unless a busy
@@ -93,11 +118,10 @@ func TestTheCheckerCatchesMutants(t *testing.T) {
 			if !long() {
 				t.Skip("the mutation still applies; `make chaos` builds and runs it")
 			}
-			binary := filepath.Join(binaries.dir, "without-"+strings.ReplaceAll(m.without, " ", "-"))
-			must(t, testbed.BuildMutant(t.Context(), binaries.root, binary, m.mutation))
+			cfg := m.build(t)
 			t.Parallel() // No build then slows a cluster down.
 			rng := rand.New(rand.NewPCG(*seedFlag, 0))
-			r := newHarnessOf(t, binary, patientConf(t))
+			r := newHarnessOf(t, cfg)
 			r.withHistory(m.fault.s3)
 			w := r.startEverything(rng)
 			for round := range mutantRounds {

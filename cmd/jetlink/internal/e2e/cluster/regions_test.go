@@ -51,7 +51,7 @@ type regional struct {
 
 func newRegional(t *testing.T) *regional {
 	buildBinaries(t)
-	return &regional{harness: newHarnessOf(t, jettest.Binary(t), "", "eu", "us", "ap")}
+	return &regional{harness: newHarnessOf(t, testbed.Config{Jetlink: jettest.Binary(t), Regions: []string{"eu", "us", "ap"}})}
 }
 
 // populate calls add for each region, and waits until everything works from the first.
@@ -107,7 +107,11 @@ func TestRegions(t *testing.T) {
 		seed = cmp.Or(*seedFlag, 1+rand.Uint64N(1e9))
 	}
 	t.Logf("seed %d", seed)
-	rng, r := rand.New(rand.NewPCG(seed, 0)), newRegional(t)
+	loseRegions(t, rand.New(rand.NewPCG(seed, 0)), max(*faultsFlag, 1))
+}
+
+func loseRegions(t *testing.T, rng *rand.Rand, losses int) outcome {
+	r := newRegional(t)
 	r.checkInit()
 	if long() {
 		r.withPostgres()
@@ -123,7 +127,7 @@ func TestRegions(t *testing.T) {
 	})
 	w := startWorkload(r.harness, fork(rng))
 	var spans []span
-	for i := range max(*faultsFlag, 1) {
+	for i := range losses {
 		// Six rounds lose the write region and another in each way.
 		lost, way := r.writer, []regionLoss{killRegion, cutOffRegion, destroyRegion}[i%3]
 		if i%6 >= 3 {
@@ -149,8 +153,10 @@ func TestRegions(t *testing.T) {
 		if long() && stop > regionResumeLimit {
 			t.Errorf("creates stopped for %s on %s", stop, where)
 		}
+		spans[i].lostAt = 0 // The tally would hold it to the limit for one node.
 	}
 	t.Logf("%d operations judged, across %+v", len(ops), r.sealings())
+	return outcome{w, spans, losses}
 }
 
 // checkInit needs a store without a write region.

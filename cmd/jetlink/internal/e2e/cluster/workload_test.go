@@ -102,9 +102,15 @@ func startWorkload(r *harness, rng *rand.Rand) *workload {
 		}
 		w.anchors = append(w.anchors, name)
 	}
-	ctx, cancel := context.WithCancel(r.t.Context())
+	w.start(rng)
+	return w
+}
+
+// start needs the anchors.
+func (w *workload) start(rng *rand.Rand) {
+	ctx, cancel := context.WithCancel(w.t.Context())
 	w.stop = func() { cancel(); w.running.Wait() }
-	r.t.Cleanup(w.stop)
+	w.t.Cleanup(w.stop)
 	every := func(period time.Duration, s *testbed.Service, story func(*rand.Rand, *testbed.Service)) {
 		rng, slots := fork(rng), make(chan struct{}, maxInFlight)
 		w.running.Go(func() {
@@ -125,7 +131,7 @@ func startWorkload(r *harness, rng *rand.Rand) *workload {
 			}
 		})
 	}
-	for _, gateway := range r.gateways {
+	for _, gateway := range w.gateways {
 		unlessResting(400*time.Millisecond, gateway, w.publish)
 		unlessResting(time.Second, gateway, w.takeDown)
 		unlessResting(5*time.Second, gateway, w.quarrel)
@@ -134,11 +140,10 @@ func startWorkload(r *harness, rng *rand.Rand) *workload {
 		unlessResting(6*time.Second, gateway, w.retireKey)
 		unlessResting(time.Second, gateway, w.tryRevokedKey)
 	}
-	for _, resolver := range r.resolvers {
+	for _, resolver := range w.resolvers {
 		every(200*time.Millisecond, resolver, w.visitAnchor)
 		unlessResting(200*time.Millisecond, resolver, w.visitChanged)
 	}
-	return w
 }
 
 // through runs a wait, and rests if that takes long. On a machine that is too busy
@@ -194,6 +199,9 @@ func (w *workload) createAgain(rng *rand.Rand, gateway *testbed.Service) {
 
 // spend makes a limited link, and has more visitors race for it than it allows.
 func (w *workload) spend(rng *rand.Rand, gateway *testbed.Service) {
+	if w.format1.Load() {
+		return
+	}
 	op := w.create(gateway, draft{destination: w.newDestination(limitedMark), maxVisits: 1 + rng.Int64N(6)})
 	if op.OK() {
 		w.changed.add(op.Link.Name)
@@ -217,7 +225,11 @@ func (w *workload) takeDown(rng *rand.Rand, gateway *testbed.Service) {
 	if !ok {
 		return
 	}
-	switch rng.IntN(16) {
+	way := rng.IntN(16)
+	if w.format1.Load() {
+		way = pick(rng, []int{0, 2, 14, 15})
+	}
+	switch way {
 	case 0, 1:
 		w.blockHost(gateway, l.Destination)
 	case 2, 3:
@@ -246,6 +258,9 @@ func (w *workload) quarrel(rng *rand.Rand, _ *testbed.Service) {
 	commands := []command{w.block, w.unblock, w.edit, w.get, w.pauseLink, w.resumeLink}
 	if rng.IntN(4) == 0 {
 		commands = append(commands, w.remove)
+	}
+	if w.format1.Load() {
+		commands = []command{w.block, w.unblock, w.edit, w.get}
 	}
 	var clients sync.WaitGroup
 	for range 3 {
