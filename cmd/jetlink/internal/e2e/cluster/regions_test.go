@@ -98,8 +98,8 @@ func (r *regional) awaitOrder() {
 	})
 }
 
-// TestRegions loses the write region while clients work. With -faults it loses so many
-// regions, in every way and while the history is sealed, with planned switches between.
+// TestRegions loses the write region while clients work. With -faults it loses so many regions,
+// as TestFaults then does: in every way and while the history is sealed, with planned switches between.
 func TestRegions(t *testing.T) {
 	t.Parallel()
 	seed := cmp.Or(*seedFlag, 1)

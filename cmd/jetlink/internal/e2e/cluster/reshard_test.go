@@ -85,10 +85,11 @@ func (r *round) reshard(kill bool) func() {
 		}
 	})
 	// An earlier fault of the round may keep it from beginning.
-	_ = retry.Until(ctx, retry.Policy{Pause: 10 * time.Millisecond, Timeout: 20 * time.Second}, func() (bool, error) {
+	err := retry.Until(ctx, retry.Policy{Pause: 10 * time.Millisecond, Timeout: 20 * time.Second}, func() (bool, error) {
 		fence, err := r.store.Shards()[0].Fence(ctx)
 		return fence.Routing != nil && fence.Routing.Step > before.Step, err
 	})
+	r.note("    the move has begun: %t", err == nil)
 	if kill {
 		stop()
 	}
