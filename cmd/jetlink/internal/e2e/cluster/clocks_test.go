@@ -38,7 +38,10 @@ func clockFault(name string, inject func(*round) func()) fault {
 // step stays well within a day, after which NATS would drop the claims of idempotency keys.
 // Healing sets the clock right, and so is another step.
 func (r *round) step(p *testbed.Process) func() {
-	by := pick(r.rng, []time.Duration{3 * time.Second, time.Minute, 2 * time.Hour}) * pick(r.rng, []time.Duration{-1, 1})
+	by := pick(r.rng, []time.Duration{3 * time.Second, time.Minute, 2 * time.Hour})
+	if r.rng.IntN(2) == 0 {
+		by = -by
+	}
 	r.note("    the clock of %s is off by %s", p.Name, by)
 	p.Clock.SetWall(by)
 	r.linger = max(r.linger, shortBudget)
