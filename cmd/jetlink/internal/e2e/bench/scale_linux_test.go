@@ -124,19 +124,25 @@ func BenchmarkScaleFootprint(b *testing.B) {
 	}
 }
 
+// An empty store has no catalog to speak of and a small heap, so the first release is also given a million links.
 func BenchmarkScaleCreates(b *testing.B) {
 	release, links := releasetest.First(b).Binary, large(b)
+	s, grown := startService(b, links.data, bothCores, window...), startBinary(b, release, b.TempDir(), bothCores)
+	grown.add(millionLinks)
+	grown.awaitIdle()
+	grown.process().pause()
+	s.awaitTrim()
+	s.awaitIdle()
 	for _, c := range []struct{ mode, measure string }{{"create", "Creates"}, {"batch", "Creates in batches of 100"}} {
-		b.Run(c.mode, func(b *testing.B) {
-			s := startService(b, links.data, bothCores, window...)
-			s.awaitTrim()
-			r := compare(rounds(), s.create(c.mode), startBinary(b, release, b.TempDir(), bothCores).create(c.mode))
-			report(b, c.measure+" with "+linksText(links.count), "≥ 0.9× the first release's on an empty store", min(r.ratio, r.overall) >= .9,
-				"%s; %.2f× over all rounds", r, r.overall)
-			s.process().resume()
-			s.Stop()
-		})
+		empty := startBinary(b, release, b.TempDir(), bothCores)
+		r := compare(rounds(), s.create(c.mode), empty.create(c.mode))
+		report(b, c.measure+" with "+linksText(links.count), "≥ 0.9× the first release's on an empty store", min(r.ratio, r.overall) >= .9,
+			"%s; %.2f× over all rounds", r, r.overall)
+		r = compare(rounds(), s.create(c.mode), grown.create(c.mode))
+		report(b, "The same, against the first release with a million", "", true, "%s; %.2f× over all rounds", r, r.overall)
 	}
+	s.process().resume()
+	s.Stop()
 }
 
 // The same load runs twice, and only the second time takes the log past its limit.
@@ -151,7 +157,7 @@ func BenchmarkScaleTrim(b *testing.B) {
 		s.awaitTrim()
 	}
 	s.add(before - s.liveEvents())
-	s.settle()
+	s.awaitIdle()
 	known := seed{count: 2000, path: func(i int) string { return links.path(i * (links.count / 2000)) }}
 	creates := newPaced(b, s.URL, 4*clients, plannedCreates, creating(s.Key))
 	redirects := newPaced(b, s.URL, clients, redirectRate, following(known, every))

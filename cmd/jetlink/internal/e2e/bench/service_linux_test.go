@@ -58,6 +58,17 @@ func (s *service) settle() {
 	})
 }
 
+// awaitIdle lets the work that follows a start end, above all the paced check of a long tail.
+func (s *service) awaitIdle() {
+	const period, busy = 2 * time.Second, 0.04
+	s.settle()
+	s.await("the service is idle", func() bool {
+		before := s.process().cpu(s.b)
+		time.Sleep(period)
+		return s.process().cpu(s.b)-before < busy*period.Seconds()
+	})
+}
+
 func (s *service) await(what string, done func() bool) {
 	for deadline := time.Now().Add(30 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -95,6 +106,16 @@ func (s *service) checkClicks(stored func() float64) {
 	if dropped, total := s.Metric("jetlink_clicks_dropped_total"), stored(); dropped > 0 || total < s.followed {
 		s.b.Errorf("of %.0f redirects, %.0f were stored and %.0f dropped", s.followed, total, dropped)
 	}
+}
+
+// clicksApplied waits for the metric, which moves only once a commit has returned, and so after the lag.
+func (s *service) clicksApplied() (total float64) {
+	s.settle()
+	natstest.Eventually(s.b, "the clicks are applied", func() bool {
+		total = s.Metric("jetlink_clicks_applied_total")
+		return total >= s.followed
+	})
+	return total
 }
 
 // clicksInSQL adds up every link's total.

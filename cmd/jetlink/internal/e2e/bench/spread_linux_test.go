@@ -61,7 +61,7 @@ func BenchmarkScaleRedirects(b *testing.B) {
 	}{{"Zipf", "≥ 0.6×", zipf, .6}, {"Uniform", "≥ 0.3×", uniform, .3}} {
 		b.Run(c.name, func(b *testing.B) {
 			cold, warm := startService(b, many.data, serverCore, window...), startService(b, some.data, serverCore)
-			cold.settle()
+			cold.awaitIdle()
 			many.check(b, cold.URL, every)
 			warmRun, coldRun := warm.sample(some, c.pick), cold.sample(many, c.pick)
 			cacheLinkFiles(b, many)
@@ -72,7 +72,7 @@ func BenchmarkScaleRedirects(b *testing.B) {
 			read, followed := cold.process().diskReads(b), cold.followed
 			r := compare(rounds(), coldRun, warmRun)
 			read = (cold.process().diskReads(b) - read) / (cold.followed - followed)
-			cold.checkClicks(func() float64 { cold.settle(); return cold.Metric("jetlink_clicks_applied_total") })
+			cold.checkClicks(cold.clicksApplied)
 			hits := 1 - cold.Metric("jetlink_resolver_cache_misses_total")/cold.Metric("jetlink_resolver_cache_lookups_total")
 			report(b, c.name+" over "+linksText(many.count), c.target+" the rate at 100,000", r.ratio >= c.least,
 				"%s; %.0f%% hits; %.0f bytes from the disk for each", r, 100*hits, read)
