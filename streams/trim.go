@@ -3,11 +3,17 @@ package streams
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetlink/jetlink/internal/eventlog"
+	"github.com/jetlink/jetlink/internal/platform/retry"
 )
+
+// trimParts is the purges of one trim. NATS holds up appends during each, mostly for the entries
+// that it removes. It also rewrites the stream's whole index, so more parts would gain little.
+const trimParts = 3
 
 // Trim fences the log at a floor and removes the entries through it. The caller has
 // published a version of the history that holds them. It is safe to repeat and to race,
@@ -31,7 +37,29 @@ func (l Log) Trim(ctx context.Context, floor, version uint64) error {
 	if fence.Seq <= floor {
 		return fmt.Errorf("trim %s: it ends before sequence %d, which the history has", s.want.Name, floor)
 	}
-	return s.purgeThrough(ctx, floor)
+	return l.purgeInParts(ctx, floor)
+}
+
+// purgeInParts lets the appends that one part has held up through before the next. If it
+// is stopped half-way, the rest goes with the next trim.
+func (l Log) purgeInParts(ctx context.Context, floor uint64) error {
+	live, err := l.Live(ctx)
+	if err != nil {
+		return err
+	}
+	var took time.Duration
+	for left, through := uint64(trimParts), max(live.First, 1)-1; through < floor; left-- {
+		if !retry.Sleep(ctx, 2*took) {
+			return ctx.Err()
+		}
+		through += (floor - through + left - 1) / left
+		began := time.Now()
+		if err := l.stream.purgeThrough(ctx, through); err != nil {
+			return err
+		}
+		took = time.Since(began)
+	}
+	return nil
 }
 
 // StartAfter makes the empty log of a restored store go on after a floor, and fences it.

@@ -94,7 +94,7 @@ func (s *Sealer) claimsTail() *tail {
 }
 
 // step seals or trims once, if either is due. A log is left alone until it has twice the
-// events to keep, and is then sealed in steps and trimmed in one, because every purge
+// events to keep, and is then sealed in steps and trimmed once, because every purge
 // rewrites the stream's whole index.
 func (t *tail) step(ctx context.Context, keep uint64) (worked bool, err error) {
 	live, err := t.log.Live(ctx)
