@@ -52,28 +52,45 @@ func cacheLinkFiles(b *testing.B, links seed) {
 	}
 }
 
+type cacheCounts struct{ lookups, misses float64 }
+
+// cacheCounts leaves the service paused.
+func (s *service) cacheCounts() cacheCounts {
+	s.process().resume()
+	defer s.process().pause()
+	return cacheCounts{s.Metric("jetlink_resolver_cache_lookups_total"), s.Metric("jetlink_resolver_cache_misses_total")}
+}
+
 func BenchmarkScaleRedirects(b *testing.B) {
 	many, some := large(b), seeded(b, someLinks)
 	for _, c := range []struct {
 		name, target string
 		pick         distribution
 		least        float64
-	}{{"Zipf", "≥ 0.6×", zipf, .6}, {"Uniform", "≥ 0.3×", uniform, .3}} {
+		// fill is the misses that come before the timing. The default cache holds about a million links.
+		fill float64
+	}{{"Zipf", "≥ 0.6×", zipf, .6, millionLinks}, {"Uniform", "≥ 0.3×", uniform, .3, 0}} {
 		b.Run(c.name, func(b *testing.B) {
 			cold, warm := startService(b, many.data, serverCore, window...), startService(b, some.data, serverCore)
 			cold.awaitIdle()
 			many.check(b, cold.URL, every)
 			warmRun, coldRun := warm.sample(some, c.pick), cold.sample(many, c.pick)
 			cacheLinkFiles(b, many)
-			for range 5 { // These fill the caches.
+			for cold.cacheCounts().misses < min(c.fill, float64(many.count)/10) {
 				coldRun()
-				warmRun()
 			}
-			read, followed := cold.process().diskReads(b), cold.followed
+			cacheLinkFiles(b, many) // A machine may take back the pages that were not used meanwhile.
+			for range 3 {
+				warmRun()
+				coldRun()
+			}
+			warmRun()
+			read, followed, before := cold.process().diskReads(b), cold.followed, cold.cacheCounts()
 			r := compare(rounds(), coldRun, warmRun)
 			read = (cold.process().diskReads(b) - read) / (cold.followed - followed)
+			after := cold.cacheCounts()
+			hits := 1 - (after.misses-before.misses)/(after.lookups-before.lookups)
 			cold.checkClicks(cold.clicksApplied)
-			hits := 1 - cold.Metric("jetlink_resolver_cache_misses_total")/cold.Metric("jetlink_resolver_cache_lookups_total")
 			report(b, c.name+" over "+linksText(many.count), c.target+" the rate at 100,000", r.ratio >= c.least,
 				"%s; %.0f%% hits; %.0f bytes from the disk for each", r, 100*hits, read)
 			cold.Stop()
