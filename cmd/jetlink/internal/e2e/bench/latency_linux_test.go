@@ -28,7 +28,7 @@ func BenchmarkLatencyAllInOne(b *testing.B) {
 	base, s := startNginx(b, links), startService(b, links.data, serverCore)
 	l := measureLatency(b, s, s, base, links)
 	s.checkClicks(s.clicksInSQL)
-	report(b, "The same with everything on that core", "", true, "%s", l)
+	report(b, "The same with everything on that core", "≤ 10 ms", l.within(10*time.Millisecond), "%s", l)
 }
 
 // latencies are those of the planned workload, and of nginx with its redirects alone.
