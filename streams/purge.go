@@ -73,6 +73,10 @@ func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
 	if err != nil {
 		return err
 	}
+	// A reader that a trim overtakes skips to the floor, past barriers that NATS may still hold.
+	if live, err := l.Live(ctx); err != nil || live.First > first.Seq {
+		return err
+	}
 	return s.purge(ctx, subject, through+1)
 }
 

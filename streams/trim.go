@@ -40,8 +40,7 @@ func (l Log) Trim(ctx context.Context, floor, version uint64) error {
 	return l.purgeInParts(ctx, floor)
 }
 
-// purgeInParts lets the appends that one part has held up through before the next. If it
-// is stopped half-way, the rest goes with the next trim.
+// purgeInParts lets the appends that one part has held up through before the next.
 func (l Log) purgeInParts(ctx context.Context, floor uint64) error {
 	live, err := l.Live(ctx)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/jetlink/jetlink/internal/eventlog"
@@ -50,6 +49,9 @@ type tail struct {
 	sealedAt time.Time
 	// held is set if a consumer kept the last trim from the cut.
 	held bool
+	// first is where the log has begun since firstSince.
+	first      uint64
+	firstSince time.Time
 }
 
 func (s *Sealer) shardTail(shard *streams.Shard) *tail {
@@ -105,7 +107,7 @@ func (t *tail) step(ctx context.Context, keep uint64) (worked bool, err error) {
 		if worked, err = t.shorten(ctx, live, keep); worked {
 			return true, nil
 		}
-	} else if worked, err = t.trimMoved(ctx, live); worked {
+	} else if worked, err = t.trimLeftovers(ctx, live); worked {
 		return true, nil
 	}
 	if t.overdue == nil || err != nil && t.floor() < t.cut {
@@ -115,26 +117,6 @@ func (t *tail) step(ctx context.Context, keep uint64) (worked bool, err error) {
 		return false, errors.Join(err, dueErr)
 	}
 	return t.sealToward(ctx, live, live.Last)
-}
-
-// trimMoved trims what a move has left behind, however little that is. Retirement would not
-// find it, and its links cannot come back while it is there.
-func (t *tail) trimMoved(ctx context.Context, live eventlog.Live) (worked bool, err error) {
-	if t.moved == nil {
-		return false, nil
-	}
-	toCut := *t
-	if toCut.cut, toCut.version = t.moved(); toCut.cut == 0 || live.First > toCut.cut {
-		return false, nil
-	}
-	if err := t.view.Reach(ctx, toCut.version); err != nil {
-		return false, err
-	}
-	if floor := t.floor(); floor < toCut.cut {
-		return false, fmt.Errorf("nothing is trimmed: the history ends at sequence %d, but links were moved at %d; see jetlink repair", floor, toCut.cut)
-	}
-	// No part of it is worth a trim.
-	return toCut.trimToward(ctx, live, math.MaxUint64)
 }
 
 func (t *tail) shorten(ctx context.Context, live eventlog.Live, keep uint64) (worked bool, err error) {
