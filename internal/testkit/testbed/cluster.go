@@ -150,6 +150,7 @@ func (c *Cluster) configure(n *Node) error {
 		// So they tell of a port of the block on which nothing listens.
 		n.args = append(n.args, "--cluster_advertise", c.ports.Take())
 	}
+	n.stopSignal = syscall.SIGINT // It takes SIGTERM for a failure.
 	n.env = append(append(n.env, settings...),
 		"NATS_CLUSTER_LISTEN="+n.routeAddr, "NATS_MONITOR="+strings.TrimPrefix(n.HTTP, "http://"), "NATS_ROUTES="+routes,
 		"NATS_STORE="+strconv.Quote(n.Data), "NATS_MAX_STORE="+cmp.Or(c.cfg.MaxStore, settings.Get("NATS_MAX_STORE")))
@@ -222,9 +223,6 @@ func (c *Cluster) Close() {
 	}
 	c.ports.Close()
 }
-
-// Stop shuts the node down.
-func (n *Node) Stop() error { return n.stopBy(syscall.SIGINT) }
 
 // SetRoutes sets the condition of the proxies between the node and the others.
 func (n *Node) SetRoutes(c Condition) {

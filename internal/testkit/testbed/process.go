@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -36,6 +37,8 @@ type Process struct {
 	binary    string
 	args, env []string
 	readyPath string
+	// stopSignal, if set, takes the place of SIGTERM.
+	stopSignal syscall.Signal
 
 	running *exec.Cmd
 	exited  chan struct{}
@@ -115,14 +118,12 @@ func (p *Process) Kill() {
 }
 
 // Stop asks the process to shut down, and returns an error unless it does so cleanly.
-func (p *Process) Stop() error { return p.stopBy(syscall.SIGTERM) }
-
-func (p *Process) stopBy(s syscall.Signal) error {
+func (p *Process) Stop() error {
 	if p.running == nil {
 		return nil
 	}
 	defer p.Kill()
-	p.signal(s)
+	p.signal(cmp.Or(p.stopSignal, syscall.SIGTERM))
 	p.Resume()
 	select {
 	case <-p.exited:
@@ -133,6 +134,14 @@ func (p *Process) stopBy(s syscall.Signal) error {
 		return fmt.Errorf("%s did not stop cleanly: %s", p.Name, p.running.ProcessState)
 	}
 	return nil
+}
+
+// Restart stops the process as Stop does, and starts it again.
+func (p *Process) Restart() error {
+	if err := p.Stop(); err != nil {
+		return err
+	}
+	return p.Start()
 }
 
 // Wipe kills the process and deletes its data.

@@ -76,8 +76,7 @@ func BenchmarkRollingRestart(b *testing.B) {
 }
 
 func restart(b *testing.B, p *testbed.Process, back func() error) {
-	must(b, p.Stop())
-	must(b, p.Start())
+	must(b, p.Restart())
 	must(b, testbed.Await(withTimeout(b), back))
 	time.Sleep(2 * time.Second) // The load finds it again.
 }

@@ -118,8 +118,7 @@ func checkRollingRestart(r *harness) {
 	w := startWorkload(r, rand.New(rand.NewPCG(1, 0)))
 	s := span{from: r.Now(), unharmed: r.Services}
 	for _, n := range r.Nodes {
-		must(r.t, n.Stop())
-		must(r.t, n.Start())
+		must(r.t, n.Restart())
 		w.through(r.awaitWhole)
 		r.until(http.StatusCreated, func() history.Op { return r.create(r.gateways[0], draft{destination: r.newDestination("plain")}) })
 	}

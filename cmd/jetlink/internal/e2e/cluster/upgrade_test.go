@@ -50,8 +50,7 @@ func (r *harness) takeBackup() {
 func upgradeSteps(w *workload) (steps []fault) {
 	for _, s := range slices.Concat(w.pureResolvers(), w.projectors, w.gateways) {
 		steps = append(steps, fault{name: "replace " + s.Name, inject: func(r *round) func() {
-			must(r.t, r.strike(s).Stop())
-			must(r.t, s.Start())
+			must(r.t, r.strike(s).Restart())
 			return func() {}
 		}})
 	}
@@ -64,8 +63,7 @@ func upgradeSteps(w *workload) (steps []fault) {
 	}})
 	for _, n := range w.Nodes {
 		steps = append(steps, fault{name: "give " + n.Name + " the new nats.conf", inject: func(r *round) func() {
-			must(r.t, n.Stop())
-			must(r.t, n.Start())
+			must(r.t, n.Restart())
 			return func() {}
 		}})
 	}
