@@ -174,6 +174,7 @@ func (c *Cluster) URLs(user string) string {
 func (c *Cluster) Run(ctx context.Context, user string, args ...string) error {
 	cmd := exec.CommandContext(ctx, c.cfg.Jetlink, args...)
 	cmd.Dir, cmd.Env = c.cfg.Dir, append(childtest.Environment(), c.settings[user]...)
+	cmd.SysProcAttr = childtest.EndWithParent(syscall.SIGKILL)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("jetlink %s: %w\n%s", args[0], err, out)
 	}

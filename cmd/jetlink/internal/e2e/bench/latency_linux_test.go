@@ -2,7 +2,6 @@ package bench_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -12,12 +11,14 @@ import (
 // The workload to plan for, in requests a second.
 const plannedCreates, plannedRedirects = 1200, 35_000
 
-// The resolver has one core. NATS, the process that creates and projects, and the load share the other.
+// The resolver has one core and the load the other. For want of a third, NATS and the process
+// that creates and projects get the time that those two leave.
 func BenchmarkLatencyOfAResolver(b *testing.B) {
 	links := seeded(b, someLinks)
-	base, history := startNginx(b, links), []string{"--history", filepath.Join(links.data, "history")}
-	r := startResolver(b, links, history...)
-	writer := startService(b, b.TempDir(), loadCore, append(history, "--roles", "api,projector", "--nats", r.nats)...)
+	base, r := startNginx(b, links), startResolver(b, links)
+	writer := startService(b, b.TempDir(), bothCores, append(r.store, "--roles", "api,projector")...)
+	writer.process().yield(b)
+	r.natsServer.yield(b)
 	l := measureLatency(b, r.service, writer, base, links)
 	r.checkClicks(r.clicksInStream)
 	report(b, "Redirect p99 on a resolver's own core, with 1,200 creates a second elsewhere", "≤ 5 ms", l.within(5*time.Millisecond), "%s", l)

@@ -26,6 +26,12 @@ type process int
 func (p process) pause()  { _ = syscall.Kill(int(p), syscall.SIGSTOP) }
 func (p process) resume() { _ = syscall.Kill(int(p), syscall.SIGCONT) }
 
+// yield lets the process run on both cores, but only while no other wants to.
+func (p process) yield(b *testing.B) {
+	command(b, "taskset", "-a", "-p", "-c", bothCores, strconv.Itoa(int(p)))
+	command(b, "chrt", "--idle", "-a", "-p", "0", strconv.Itoa(int(p)))
+}
+
 // stat returns a number from /proc/PID/stat, counting from the field after the name.
 func (p process) stat(b *testing.B, field int) float64 {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p))

@@ -160,12 +160,16 @@ func startNATS(b *testing.B, dir, cores string) (url string, p process) {
 // loneResolver is a resolver whose NATS server runs on the load's core.
 type loneResolver struct {
 	*service
-	nats string
+	nats       string
+	natsServer process
+	// store is the flags that give another process the same store.
+	store []string
 }
 
-func startResolver(b *testing.B, s seed, args ...string) loneResolver {
-	url, _ := startNATS(b, filepath.Join(s.data, "nats"), loadCore)
-	return loneResolver{startService(b, s.data, serverCore, append(args, "--roles", "resolver", "--nats", url)...), url}
+func startResolver(b *testing.B, s seed) loneResolver {
+	url, server := startNATS(b, filepath.Join(s.data, "nats"), loadCore)
+	store := []string{"--nats", url, "--history", filepath.Join(s.data, "history")}
+	return loneResolver{startService(b, s.data, serverCore, append(store, "--roles", "resolver")...), url, server, store}
 }
 
 // clicksInStream adds up the click batches, since no projector runs.

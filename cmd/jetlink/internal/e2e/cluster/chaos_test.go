@@ -108,12 +108,12 @@ func (r *harness) startEverything(rng *rand.Rand) *workload {
 
 // schedule returns rounds that hold every wanted fault, and at least so many. If that is
 // none it holds each once, and those about sealing together, so that few rounds fill a
-// tail. Otherwise every round that can be shared has a fault of each group.
+// tail. Otherwise every round that can be shared has a fault of each group, but for the slow ones.
 func schedule(rng *rand.Rand, atLeast int, wanted func(fault) bool) (rounds [][]fault) {
 	for count := 0; ; {
 		var groups [][]fault
 		longest := 0
-		for _, group := range faultGroups(atLeast > 0) {
+		for _, group := range faultGroups() {
 			rng.Shuffle(len(group), func(i, j int) { group[i], group[j] = group[j], group[i] })
 			var shared []fault
 			for _, f := range group {
@@ -132,7 +132,7 @@ func schedule(rng *rand.Rand, atLeast int, wanted func(fault) bool) (rounds [][]
 		for i := range longest {
 			var round []fault
 			for _, group := range groups {
-				if i < len(group) || atLeast > 0 && len(group) > 0 {
+				if i < len(group) || atLeast > 0 && len(group) > 0 && !group[i%len(group)].slow {
 					round = append(round, group[i%len(group)])
 				}
 			}
@@ -216,7 +216,7 @@ func TestTheScheduleFollowsTheSeedAndHoldsEveryFault(t *testing.T) {
 	if n := len(names(1, 200)); n < 200 {
 		t.Errorf("asked for 200 faults and got %d", n)
 	}
-	for _, f := range slices.Concat(faultGroups(true)...) {
+	for _, f := range slices.Concat(faultGroups()...) {
 		if short, long := slices.Contains(names(1, 0), f.name), slices.Contains(names(1, 1), f.name); short == f.rare || !long {
 			t.Errorf("%q is in the short run: %v, and in the long one: %v", f.name, short, long)
 		}

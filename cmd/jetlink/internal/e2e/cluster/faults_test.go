@@ -24,6 +24,8 @@ type fault struct {
 	outlast bool
 	// alone keeps other faults out of its round.
 	alone bool
+	// slow keeps it from being repeated until every other fault has had its turn.
+	slow  bool
 	stage stage
 	ends  ending
 	// s3 is set if it needs the history to be in S3.
@@ -57,18 +59,9 @@ const (
 
 // faultGroups lists every fault by what it strikes. A round takes at most one from each
 // group. NATS goes last, because its faults would hold up the others.
-func faultGroups(long bool) [][]fault {
-	services, nats := serviceFaults(), natsFaults()
-	if long {
-		services = append(services, clockFaults())
-		services[resolverGroup] = append(services[resolverGroup], setClockBack(), suspendResolver())
-		nats = slices.Concat(nats, powerFaults(), damageFaults(), spaceFaults())
-	}
-	return append(services, nats)
+func faultGroups() [][]fault {
+	return append(serviceFaults(), clockFaults(), slices.Concat(natsFaults(), powerFaults(), damageFaults(), spaceFaults()))
 }
-
-// resolverGroup is the place of the resolvers' faults among serviceFaults.
-const resolverGroup = 1
 
 // natsFaults lists those of which a round has one.
 func natsFaults() []fault {
@@ -96,6 +89,8 @@ func serviceFaults() [][]fault {
 		cutOffResolver(),
 		holdResolver(false),
 		holdResolver(true),
+		setClockBack(),
+		suspendResolver(),
 	}, {
 		{name: "kill a gateway", inject: func(r *round) func() { return r.kill(gateway(r)) }},
 		{name: "pause a gateway", inject: func(r *round) func() { return r.pause(gateway(r)) }},

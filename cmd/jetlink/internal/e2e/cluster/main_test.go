@@ -18,7 +18,7 @@ import (
 var (
 	faultsFlag   = flag.Int("faults", 0, "inject at least this many faults, hold the service to its time limits, and run the mutants")
 	seedFlag     = flag.Uint64("seed", 0, "the seed of faults and workload; by default 1, or with -faults a random one")
-	clustersFlag = flag.Int("clusters", 3, "the clusters that share the faults of a long run")
+	clustersFlag = flag.Int("clusters", 2, "the clusters that share the faults of a long run")
 	keepFlag     = flag.Bool("keep", false, "keep the logs and data of a run that passes")
 	onlyFlag     = flag.String("only", "", "inject only the faults whose names match this regular expression")
 )

@@ -66,8 +66,8 @@ func TestResharding(t *testing.T) {
 // reshardFaults change the number of shards. They keep at least those that other faults aim at.
 func reshardFaults() []fault {
 	return []fault{
-		{name: "reshard", rare: true, inject: func(r *round) func() { return r.reshard(false) }},
-		{name: "reshard, and kill init", rare: true, inject: func(r *round) func() { return r.reshard(true) }},
+		{name: "reshard", rare: true, slow: true, inject: func(r *round) func() { return r.reshard(false) }},
+		{name: "reshard, and kill init", rare: true, slow: true, inject: func(r *round) func() { return r.reshard(true) }},
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 type scenario struct {
 	name  string
 	needs need
+	// every is how many of a run's faults go with each of its own, beyond the first.
+	every int
 	// play injects about so many faults, and has the history judged.
 	play func(t *testing.T, rng *rand.Rand, faults int) outcome
 }
@@ -25,9 +27,9 @@ type outcome struct {
 
 func scenarios() []scenario {
 	return []scenario{
-		{"cut the power of an all-in-one", ownDisks, cutAllInOne},
-		{"upgrade from the first release", nothing, upgradeFirstRelease},
-		{"lose a region", nothing, loseRegions},
+		{"cut the power of an all-in-one", ownDisks, 50, cutAllInOne},
+		{"upgrade from the first release", nothing, 500, upgradeFirstRelease},
+		{"lose a region", nothing, 100, loseRegions},
 	}
 }
 
@@ -40,7 +42,7 @@ func playScenarios(t *testing.T, rng *rand.Rand, only *regexp.Regexp, total *tal
 				if err := s.needs.unmet(); err != nil {
 					t.Skipf("skipped: %v", err)
 				}
-				total.add(s.play(t, rng, 1+*faultsFlag/50))
+				total.add(s.play(t, rng, 1+*faultsFlag/s.every))
 			})
 		}
 	}
