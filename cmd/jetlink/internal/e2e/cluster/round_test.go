@@ -185,12 +185,22 @@ func (w *workload) longestStop(ops []history.Op, s span) (longest time.Duration,
 					!strings.HasSuffix(op.Destination, keyedMark) || w.shardOf(op.Link.Name) != shard {
 					continue
 				}
-				if op.End-last > longest {
-					longest, where = op.End-last, fmt.Sprintf("%s, shard %d, from %.3fs", gateway.Name, shard, last.Seconds())
+				if stop := w.longestWithoutRest(last, op.End); stop > longest {
+					longest, where = stop, fmt.Sprintf("%s, shard %d, from %.3fs", gateway.Name, shard, last.Seconds())
 				}
 				last = op.End
 			}
 		}
 	}
 	return longest, where
+}
+
+// longestWithoutRest returns the longest part of a period in which clients sent creates.
+func (w *workload) longestWithoutRest(from, to time.Duration) (longest time.Duration) {
+	for _, rest := range w.rests {
+		if rest.from < to && from < rest.to {
+			longest, from = max(longest, rest.from-from), rest.to
+		}
+	}
+	return max(longest, to-from)
 }

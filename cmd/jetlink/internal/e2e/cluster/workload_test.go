@@ -48,6 +48,8 @@ type workload struct {
 
 	// resting holds back all stories but the visits of anchors.
 	resting atomic.Bool
+	// rests has the times for which through has set it.
+	rests []span
 
 	running sync.WaitGroup
 	stop    func()
@@ -149,9 +151,11 @@ func (w *workload) start(rng *rand.Rand) {
 // through runs a wait, and rests if that takes long. On a machine that is too busy
 // for the workload, it would otherwise last until the machine was less so.
 func (w *workload) through(wait func()) {
-	timer := time.AfterFunc(restAfter, func() { w.resting.Store(true) })
+	from, timer := w.Now()+restAfter, time.AfterFunc(restAfter, func() { w.resting.Store(true) })
 	wait()
-	timer.Stop()
+	if rested := !timer.Stop(); rested {
+		w.rests = append(w.rests, span{from: from, to: w.Now()})
+	}
 	w.resting.Store(false)
 }
 
