@@ -60,6 +60,12 @@ func (c *commit) run(ctx context.Context) {
 }
 
 func (c *commit) attempt(ctx context.Context) error {
+	// A link's name is proven unused one by one. For claims, their leader is checked instead.
+	if c.stream.want.Name == claimsStream && !c.single {
+		if err := c.stream.guard.CheckLeader(ctx); err != nil {
+			return err
+		}
+	}
 	g, err := c.nextGuard(ctx)
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func (s *stream) inspect(ctx context.Context, subject string) (integrity.State, 
 		// One subject may be that of the barriers.
 		MinPermanent: max(held.NumSubjects, 1) - 1, MaxPermanent: held.NumSubjects,
 		Single: d.single(), MaxAge: d.info.Config.MaxAge, Now: info.Now,
-		Server: fmt.Sprint(info.Cluster.Leader, "/", s.js.Conn().Stats().Reconnects),
+		Server: fmt.Sprint(info.Cluster.Leader, "/", info.Cluster.LeaderSince, "/", s.js.Conn().Stats().Reconnects),
 	}
 	if subject == controlSubject {
 		state.MinPermanent, state.MaxPermanent = held.Subjects[subject], held.Subjects[subject]

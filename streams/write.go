@@ -142,7 +142,9 @@ func (a *appender) liveSeq(ctx context.Context, w *write, fence eventlog.Fence) 
 	if err != nil {
 		return 0, err
 	}
-	if w.expected >= base && w.expected&sealedRevision == 0 && !isBelow(w.expected-base, fence) {
+	// A new claim is always held to the history, as in loadSealed.
+	newClaim := w.shard == nil && w.expected == 0
+	if !newClaim && w.expected >= base && w.expected&sealedRevision == 0 && !isBelow(w.expected-base, fence) {
 		return w.expected - base, nil
 	}
 	sealed, err := w.lastSealed(ctx)

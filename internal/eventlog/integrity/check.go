@@ -1,6 +1,7 @@
 package integrity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,20 @@ func (l *Log) checkOnce(ctx context.Context) error {
 	if l.checked.Load() {
 		return nil
 	}
+	return l.checkNow(ctx)
+}
+
+// CheckLeader returns nil if the log's present leader may be believed. It checks one that
+// is new, and does not leave that to the next round of checks.
+func (l *Log) CheckLeader(ctx context.Context) error {
+	state, err := l.stream.State(ctx)
+	if err == nil && state.Server != l.checkedState().Server {
+		err = l.checkNow(ctx)
+	}
+	return cmp.Or(l.Err(), err)
+}
+
+func (l *Log) checkNow(ctx context.Context) error {
 	shared, _, err := l.guard.loadShared(ctx)
 	if err != nil {
 		return err

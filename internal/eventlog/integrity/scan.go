@@ -37,11 +37,14 @@ func (l *Log) noteState(state State) {
 	l.state = state
 }
 
-func (l *Log) isSmall() bool {
+// checkedState returns the stream's at the last check.
+func (l *Log) checkedState() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.state.Count <= smallLog
+	return l.state
 }
+
+func (l *Log) isSmall() bool { return l.checkedState().Count <= smallLog }
 
 func (l *Log) scanIfSmall(ctx context.Context) error {
 	if !l.guard.options.Writer || !l.checked.Load() || !l.isSmall() {

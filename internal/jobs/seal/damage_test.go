@@ -2,6 +2,7 @@ package seal_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -101,4 +102,23 @@ func TestNothingIsTrimmedBesideAnUnsharedCopy(t *testing.T) {
 	}
 	wantLive(t, f.Store.Shards()[0].Log, 2*keep, 2*keep)
 	other.Create(alias("served-meanwhile"))
+}
+
+func TestSealedClaimsOutliveTheLossOfTheirFence(t *testing.T) {
+	t.Parallel()
+	f, sealer := newFixture(t, storetest.Config{})
+	ctx, requests := t.Context(), make([]commands.Create, 2*keep)
+	for i := range requests {
+		requests[i] = commands.Create{Draft: link.Draft{LongURL: "https://example.com/"}, IdempotencyKey: fmt.Sprint(i)}
+	}
+	first := must(f.Commands.Create(ctx, f.Admin, requests[0]))
+	f.Commands.CreateAll(ctx, f.Admin, requests[1:])
+	storetest.Must(t, settle(t, sealer))
+	wantLive(t, f.Store.Claims().Log(), keep, keep)
+
+	js := must(jetstream.New(f.Server.Connect()))
+	storetest.Must(t, must(js.Stream(ctx, f.Store.Claims().Stream())).Purge(ctx))
+	if again := must(f.Commands.Create(ctx, f.Admin, requests[0])); again.Link.Ref != first.Link.Ref {
+		t.Errorf("one key gave %s and then %s", first.Link.Ref, again.Link.Ref)
+	}
 }
