@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -60,12 +61,6 @@ func (c *commit) run(ctx context.Context) {
 }
 
 func (c *commit) attempt(ctx context.Context) error {
-	// A link's name is proven unused one by one. For claims, their leader is checked instead.
-	if c.stream.want.Name == claimsStream && !c.single {
-		if err := c.stream.guard.CheckLeader(ctx); err != nil {
-			return err
-		}
-	}
 	g, err := c.nextGuard(ctx)
 	if err != nil {
 		return err
@@ -93,13 +88,27 @@ func (c *commit) nextGuard(ctx context.Context) (appendGuard, error) {
 	return appendGuard{fence: fence}, err
 }
 
+// checkLeader keeps claims from a damaged replica that has just come to lead. Links need
+// no such check, since each name is proven unused.
+func (c *commit) checkLeader(ctx context.Context) error {
+	if c.single || c.stream.want.Name != claimsStream {
+		return nil
+	}
+	return c.stream.guard.CheckLeader(ctx)
+}
+
 func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 	first, skip, room := c.message(c.open[0]), 1, maxGroup
 	if !g.chained {
 		first, skip, room = c.stream.barrier(), 0, maxGroup-1
 	}
 	var sent []*pendingAppend
+	var distrust error
 	last, err := c.stream.publishGathered(ctx, c.protect(first, g, 0), func() (msgs []*nats.Msg) {
+		// An open batch dies with its leader, so the one that is checked is the one that stores it.
+		if distrust = c.checkLeader(ctx); distrust != nil {
+			return nil
+		}
 		if c.gather {
 			c.open = c.take(c.open, maxGroup)
 			c.rejectFenced(g)
@@ -114,7 +123,7 @@ func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 		c.noteBatch(len(c.open))
 		c.gather = false
 	}
-	if err != nil {
+	if err = cmp.Or(distrust, err); err != nil {
 		return err
 	}
 	c.extendChain(g, last)
@@ -127,6 +136,9 @@ func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 
 // sendEach sends a chain, a stretch at a time, and stops after one with a conflict.
 func (c *commit) sendEach(ctx context.Context, g appendGuard) (conflict error) {
+	if err := c.checkLeader(ctx); err != nil {
+		return err
+	}
 	for len(c.open) > 0 && conflict == nil {
 		sent := c.open[:min(len(c.open), minGroup)]
 		msgs := make([]*nats.Msg, len(sent))

@@ -22,6 +22,8 @@ func (l *Log) checkOnce(ctx context.Context) error {
 // CheckLeader returns nil if the log's present leader may be believed. It checks one that
 // is new, and does not leave that to the next round of checks.
 func (l *Log) CheckLeader(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
 	state, err := l.stream.State(ctx)
 	if err == nil && state.Server != l.checkedState().Server {
 		err = l.checkNow(ctx)
