@@ -26,7 +26,11 @@ func (r *Registers) newWrite(name string, value []byte, expected uint64) *write 
 
 // loadSealed asks the history even without a fence, since one that was lost looks like one that has aged out.
 func (r *Registers) loadSealed(ctx context.Context, name string) (Entry, error) {
-	if _, err := r.stream.trimmedAfter(ctx, 0); err != nil {
+	fence, err := r.stream.readFence(ctx)
+	if err == nil {
+		err = r.stream.history().Reach(ctx, fence.Version)
+	}
+	if err != nil {
 		return Entry{}, err
 	}
 	return r.sealedClaim(ctx, name)

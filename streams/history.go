@@ -76,17 +76,6 @@ func (s *Store) CheckHistoryShared(ctx context.Context) error {
 	return err
 }
 
-// trimmedAfter reports whether entries after a sequence may have been missing from a
-// read that came before the call. The history then has them.
-func (s *stream) trimmedAfter(ctx context.Context, after uint64) (bool, error) {
-	fence, err := s.readFence(ctx)
-	if err != nil || !isBelow(after, fence) {
-		return false, err
-	}
-	err = s.history().Reach(ctx, fence.Version)
-	return err == nil, err
-}
-
 // isBelow reports whether the history has a say in what follows a sequence. Restored
 // claims have no sequences, and lie below a floor of zero.
 func isBelow(seq uint64, fence eventlog.Fence) bool { return fence.Version > 0 && seq <= fence.Floor }

@@ -191,7 +191,8 @@ func (s *Shard) withRevision(ref link.Ref, e Entry) Entry {
 	return e
 }
 
-// sealedAfter is trimmedAfter for a link and a sequence of this shard, which must hold it.
+// sealedAfter reports whether a link's entries after a sequence may have been missing from a
+// read that came before the call. The history then has them. This shard must hold the link.
 func (s *Shard) sealedAfter(ctx context.Context, ref link.Ref, after uint64) (bool, error) {
 	fence, err := s.stream.readFence(ctx)
 	if fence = s.stream.routes.ahead(fence); err == nil {

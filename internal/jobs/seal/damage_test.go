@@ -2,7 +2,6 @@ package seal_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,10 +106,7 @@ func TestNothingIsTrimmedBesideAnUnsharedCopy(t *testing.T) {
 func TestSealedClaimsOutliveTheLossOfTheirFence(t *testing.T) {
 	t.Parallel()
 	f, sealer := newFixture(t, storetest.Config{})
-	ctx, requests := t.Context(), make([]commands.Create, 2*keep)
-	for i := range requests {
-		requests[i] = commands.Create{Draft: link.Draft{LongURL: "https://example.com/"}, IdempotencyKey: fmt.Sprint(i)}
-	}
+	ctx, requests := t.Context(), keyedCreates(2*keep)
 	first := must(f.Commands.Create(ctx, f.Admin, requests[0]))
 	f.Commands.CreateAll(ctx, f.Admin, requests[1:])
 	storetest.Must(t, settle(t, sealer))

@@ -55,6 +55,14 @@ func wantLive(t *testing.T, log streams.Log, least, most uint64) {
 	}
 }
 
+func keyedCreates(n int) []commands.Create {
+	requests := make([]commands.Create, n)
+	for i := range requests {
+		requests[i] = commands.Create{Draft: link.Draft{LongURL: "https://example.com/"}, IdempotencyKey: fmt.Sprint(i)}
+	}
+	return requests
+}
+
 func TestLogsAreTrimmedBackAtTwiceTheirTail(t *testing.T) {
 	t.Parallel()
 	f, sealer := newFixture(t, storetest.Config{})
@@ -68,10 +76,7 @@ func TestLogsAreTrimmedBackAtTwiceTheirTail(t *testing.T) {
 	storetest.Must(t, settle(t, sealer))
 	wantLive(t, log, keep, keep)
 
-	requests := make([]commands.Create, 3*keep)
-	for i := range requests {
-		requests[i] = commands.Create{Draft: link.Draft{LongURL: "https://example.com/"}, IdempotencyKey: fmt.Sprint(i)}
-	}
+	requests := keyedCreates(3 * keep)
 	first := f.Commands.CreateAll(ctx, f.Admin, requests)
 	// Each sealer is new, as after a crash, and makes one step.
 	for worked := true; worked; {

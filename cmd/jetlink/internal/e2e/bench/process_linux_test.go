@@ -26,9 +26,14 @@ type process int
 func (p process) pause()  { _ = syscall.Kill(int(p), syscall.SIGSTOP) }
 func (p process) resume() { _ = syscall.Kill(int(p), syscall.SIGCONT) }
 
+// pin keeps all of the process's threads on some cores.
+func (p process) pin(b *testing.B, cores string) {
+	command(b, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(int(p)))
+}
+
 // yield lets the process run on both cores, but only while no other wants to.
 func (p process) yield(b *testing.B) {
-	command(b, "taskset", "-a", "-p", "-c", bothCores, strconv.Itoa(int(p)))
+	p.pin(b, bothCores)
 	command(b, "chrt", "--idle", "-a", "-p", "0", strconv.Itoa(int(p)))
 }
 
@@ -111,7 +116,7 @@ func launch(b *testing.B, cores string, args ...string) process {
 // stayOn keeps the benchmark's own process on some cores until the benchmark ends.
 func stayOn(b *testing.B, cores string) {
 	pin := func(cores string) {
-		command(b, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(os.Getpid()))
+		process(os.Getpid()).pin(b, cores)
 		runtime.GOMAXPROCS(strings.Count(cores, ",") + 1)
 	}
 	pin(cores)
