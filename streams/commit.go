@@ -42,7 +42,11 @@ type commit struct {
 func (c *commit) run(ctx context.Context) {
 	err := retry.Until(ctx, commitPolicy, func() (bool, error) {
 		err := c.attempt(ctx)
-		if c.noBatches = hasCode(err, codeTooManyBatches); c.noBatches {
+		full := hasCode(err, codeTooManyBatches)
+		if full && c.checksLeader() {
+			return false, err // A chain, unlike a batch, outlives the leader that was checked.
+		}
+		if c.noBatches = full; full {
 			return false, errors.Join(err, ErrConflict)
 		}
 		if errors.Is(err, ErrConflict) {
@@ -88,14 +92,9 @@ func (c *commit) nextGuard(ctx context.Context) (appendGuard, error) {
 	return appendGuard{fence: fence}, err
 }
 
-// checkLeader keeps claims from a damaged replica that has just come to lead. Links need
-// no such check, since each name is proven unused.
-func (c *commit) checkLeader(ctx context.Context) error {
-	if c.single || c.stream.want.Name != claimsStream {
-		return nil
-	}
-	return c.stream.guard.CheckLeader(ctx)
-}
+// checksLeader reports whether the appends must be kept from a damaged replica that has
+// just come to lead. Links need no such check, since each name is proven unused.
+func (c *commit) checksLeader() bool { return !c.single && c.stream.want.Name == claimsStream }
 
 func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 	first, skip, room := c.message(c.open[0]), 1, maxGroup
@@ -105,9 +104,11 @@ func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 	var sent []*pendingAppend
 	var distrust error
 	last, err := c.stream.publishGathered(ctx, c.protect(first, g, 0), func() (msgs []*nats.Msg) {
-		// An open batch dies with its leader, so the one that is checked is the one that stores it.
-		if distrust = c.checkLeader(ctx); distrust != nil {
-			return nil
+		// An open batch dies with its leader, so none that is elected after the check can store it.
+		if c.checksLeader() {
+			if distrust = c.stream.guard.CheckLeader(ctx); distrust != nil {
+				return nil // The batch then holds only its barrier.
+			}
 		}
 		if c.gather {
 			c.open = c.take(c.open, maxGroup)
@@ -136,9 +137,6 @@ func (c *commit) sendBatch(ctx context.Context, g appendGuard) error {
 
 // sendEach sends a chain, a stretch at a time, and stops after one with a conflict.
 func (c *commit) sendEach(ctx context.Context, g appendGuard) (conflict error) {
-	if err := c.checkLeader(ctx); err != nil {
-		return err
-	}
 	for len(c.open) > 0 && conflict == nil {
 		sent := c.open[:min(len(c.open), minGroup)]
 		msgs := make([]*nats.Msg, len(sent))

@@ -17,7 +17,7 @@ import (
 //
 // In general it is a barrier that opens an atomic batch and expects the fence. On one
 // server a batch costs six syncs, so there appends are chained instead: each expects
-// the stream to end where the one before left it. So they are on a cluster, while it
+// the stream to end where the one before left it. So are links on a cluster, while it
 // refuses to open another batch.
 type appendGuard struct {
 	fence eventlog.Fence
