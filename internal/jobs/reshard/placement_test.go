@@ -15,16 +15,10 @@ import (
 	"github.com/jetlink/jetlink/streams"
 )
 
-func TestNewShardsSpreadOverFiveNodesWithAReplicaInEachRegion(t *testing.T) {
-	t.Parallel()
-	regionOf := map[string]string{}
-	nodes := natstest.NewClusterOf(t, 5, func(node int, options *server.Options) {
-		regionOf[options.ServerName] = []string{"eu", "eu", "us", "us", "ap"}[node]
-		options.Tags.Add(natsd.RegionTag + regionOf[options.ServerName])
-		options.JetStreamUniqueTag = natsd.RegionTag
-	})
-	r := newHarness(t, storetest.Config{Server: nodes[0], Layout: streams.Layout{Replicas: 3}})
-	sealtest.Reshard(t, r.Store, 5)
+// reshardOn moves a store of three replicas to more shards, and returns the nodes of each.
+func reshardOn(t *testing.T, node *natstest.Server, shards int) [][]string {
+	r := newHarness(t, storetest.Config{Server: node, Layout: streams.Layout{Replicas: 3}})
+	sealtest.Reshard(t, r.Store, shards)
 	r.editAll(r.Fixture)
 
 	members := map[string][]string{}
@@ -39,17 +33,44 @@ func TestNewShardsSpreadOverFiveNodesWithAReplicaInEachRegion(t *testing.T) {
 		}
 		return err == nil
 	})
+	nodesOf := make([][]string, shards)
+	for shard := range nodesOf {
+		nodesOf[shard] = members[fmt.Sprint("JETLINK_LOG_", shard)]
+	}
+	return nodesOf
+}
+
+// NATS passes over a node that is behind just then, so a few shards would not show it reliably.
+func TestNewShardsSpreadOverFiveNodes(t *testing.T) {
+	t.Parallel()
+	nodes := natstest.NewClusterOf(t, 5, func(int, *server.Options) {})
 	held := map[string][]int{}
-	for shard := range 5 {
-		var regions []string
-		for _, name := range members[fmt.Sprint("JETLINK_LOG_", shard)] {
-			regions, held[name] = append(regions, regionOf[name]), append(held[name], shard)
-		}
-		if slices.Sort(regions); !slices.Equal(regions, []string{"ap", "eu", "us"}) {
-			t.Errorf("shard %d is in the regions %v", shard, regions)
+	for shard, names := range reshardOn(t, nodes[0], 16) {
+		for _, name := range names {
+			held[name] = append(held[name], shard)
 		}
 	}
 	if len(held) != len(nodes) {
 		t.Errorf("only the nodes %v hold shards: %v", slices.Sorted(maps.Keys(held)), held)
+	}
+}
+
+// Within a region NATS draws the node at random, so one of them may get no shard.
+func TestNewShardsHaveAReplicaInEachRegion(t *testing.T) {
+	t.Parallel()
+	regionOf := map[string]string{}
+	nodes := natstest.NewClusterOf(t, 5, func(node int, options *server.Options) {
+		regionOf[options.ServerName] = []string{"eu", "eu", "us", "us", "ap"}[node]
+		options.Tags.Add(natsd.RegionTag + regionOf[options.ServerName])
+		options.JetStreamUniqueTag = natsd.RegionTag
+	})
+	for shard, names := range reshardOn(t, nodes[0], 5) {
+		var regions []string
+		for _, name := range names {
+			regions = append(regions, regionOf[name])
+		}
+		if slices.Sort(regions); !slices.Equal(regions, []string{"ap", "eu", "us"}) {
+			t.Errorf("shard %d is in the regions %v", shard, regions)
+		}
 	}
 }

@@ -10,14 +10,17 @@ import (
 
 	"github.com/jetlink/jetlink/internal/history/sealed"
 	"github.com/jetlink/jetlink/internal/testkit/natstest"
+	"github.com/jetlink/jetlink/internal/testkit/sealtest"
 	"github.com/jetlink/jetlink/internal/testkit/storetest"
 	"github.com/jetlink/jetlink/streams"
 )
 
-// lossyShard returns the first shard as another process sees it.
+// lossyShard returns the first shard as another process sees it. Nothing else uses its connection.
 func lossyShard(t *testing.T, f *storetest.Fixture) (*streams.Shard, *natstest.Lossy) {
 	conn := f.Server.ConnectLossy()
-	return storetest.Open(t, storetest.Config{Server: f.Server, Conn: conn.Conn, History: f.History}).Store.Shards()[0], conn
+	store := must(streams.Open(t.Context(), conn.Conn))
+	sealtest.Attach(t, store, f.History)
+	return store.Shards()[0], conn
 }
 
 // holdSecond lets one request with a prefix pass, and holds the next.

@@ -2,7 +2,6 @@
 package childtest
 
 import (
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -19,15 +18,6 @@ func Environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "JETLINK_") || strings.HasPrefix(v, "NATS_")
 	})
-}
-
-// FreePort returns a loopback port that nothing listens on just now.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 // Required reports whether a missing program fails its tests, as it does in CI.

@@ -2,16 +2,15 @@ package jettest
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -56,6 +55,7 @@ type Server struct {
 	Options Options
 
 	t         testing.TB
+	listen    string
 	transport *http.Transport
 	log       *logBuffer
 	cmd       *exec.Cmd
@@ -76,6 +76,7 @@ func New(t testing.TB, options Options) *Server {
 	t.Helper()
 	transport := &http.Transport{MaxIdleConnsPerHost: 128}
 	s := &Server{Key: AdminKey, Data: options.Data, Options: options, t: t, log: &logBuffer{}, transport: transport}
+	s.listen = fmt.Sprint("127.0.0.1:", natstest.FreePort(t))
 	if s.Data == "" {
 		s.Data = filepath.Join(t.TempDir(), "data")
 	}
@@ -107,14 +108,8 @@ func (s *Server) Start() {
 // Launch starts the process and waits until it has opened its store.
 func (s *Server) Launch() {
 	s.t.Helper()
-	// Another test's outgoing connection can hold the port for a moment.
-	for deadline := time.Now().Add(natstest.Timeout); ; time.Sleep(100 * time.Millisecond) {
-		if s.TryLaunch() {
-			return
-		}
-		if log := strings.TrimSpace(s.Log()); !strings.HasSuffix(log, "with --listen") || time.Now().After(deadline) {
-			s.t.Fatal("the service did not start")
-		}
+	if !s.TryLaunch() {
+		s.t.Fatal("the service did not start")
 	}
 }
 
@@ -125,8 +120,7 @@ func (s *Server) TryLaunch() bool {
 	if o.Binary == "" {
 		o.Binary = Binary(s.t)
 	}
-	listen := cmp.Or(strings.TrimPrefix(s.URL, "http://"), "127.0.0.1:0")
-	args := append(append([]string{}, o.Wrap...), o.Binary, "serve", "--json", "--listen", listen, "--data", s.Data)
+	args := append(append([]string{}, o.Wrap...), o.Binary, "serve", "--json", "--listen", s.listen, "--data", s.Data)
 	if !o.GenerateKey {
 		args = append(args, "--admin-key", AdminKey)
 	}

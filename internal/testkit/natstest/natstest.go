@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -41,7 +40,7 @@ func NewServer(t testing.TB) *Server {
 
 func newServer(t testing.TB, name string) *Server {
 	s := &Server{t: t, options: &server.Options{
-		ServerName: name, Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, NoLog: true,
+		ServerName: name, Host: "127.0.0.1", Port: FreePort(t), NoSigs: true, NoLog: true,
 		JetStream: true, StoreDir: t.TempDir(), SyncAlways: true, JetStreamMaxStore: 1 << 40,
 	}}
 	t.Cleanup(s.Stop)
@@ -94,9 +93,6 @@ func (s *Server) Start() {
 	if !running.ReadyForConnections(Timeout) {
 		s.t.Fatal("the NATS server did not start")
 	}
-	if addr, ok := running.Addr().(*net.TCPAddr); ok {
-		s.options.Port = addr.Port
-	}
 }
 
 // Stop shuts the server down, if it runs.
@@ -140,14 +136,15 @@ func (s *Server) NewStore(layout streams.Layout) *streams.Store {
 	return store
 }
 
-// FreePort returns a loopback port that nothing listens on just now.
+// FreePort returns a loopback port that nothing listens on, and that is kept for the test.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	port, err := childtest.FreePort()
+	port, err := childtest.ReservePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return port
+	t.Cleanup(port.Close)
+	return port.Number
 }
 
 // Eventually polls until a condition holds, and fails the test after Timeout.

@@ -19,7 +19,7 @@ import (
 // its files, so it survives Stop and Kill but not a crash of the machine.
 type Server struct {
 	bin, dir, password string
-	port               int
+	port               *childtest.Port
 	attributes         *syscall.SysProcAttr
 
 	process *os.Process
@@ -77,16 +77,10 @@ func (s *Server) initialize(keep bool) error {
 			return fmt.Errorf("initdb: %w\n%s", err, output)
 		}
 	}
-	// Another process can take the port between its choice and its use.
-	for range 3 {
-		if s.port, err = childtest.FreePort(); err != nil {
-			return err
-		}
-		if err = s.start(); err == nil {
-			break
-		}
+	if s.port, err = childtest.ReservePort(); err != nil {
+		return err
 	}
-	return err
+	return s.start()
 }
 
 func (s *Server) command(name string, args ...string) *exec.Cmd {
@@ -97,7 +91,7 @@ func (s *Server) command(name string, args ...string) *exec.Cmd {
 
 // URL returns the connection string, which stays the same across restarts.
 func (s *Server) URL() string {
-	return fmt.Sprintf("postgres://jetlink:%s@127.0.0.1:%d/postgres?sslmode=disable", s.password, s.port)
+	return fmt.Sprintf("postgres://jetlink:%s@127.0.0.1:%d/postgres?sslmode=disable", s.password, s.port.Number)
 }
 
 // Start starts a stopped server, and waits until it answers.
@@ -122,7 +116,7 @@ func (s *Server) start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port), "-h", "127.0.0.1",
+	cmd := s.command("postgres", "-D", "data", "-p", strconv.Itoa(s.port.Number), "-h", "127.0.0.1",
 		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=300")
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {

@@ -59,21 +59,17 @@ func Start(tb testing.TB) *Server {
 	if err != nil {
 		childtest.Missing(tb, "skipped: needs the S3 server minio, which conda-forge has as minio-server")
 	}
-	s := &Server{tb: tb, binary: binary, dir: tb.TempDir(), password: rand.Text()}
-	tb.Cleanup(s.Stop)
-	// Another process can take the port between its choice and its use.
-	for range 3 {
-		var port int
-		if port, err = childtest.FreePort(); err != nil {
-			break
-		}
-		s.address = fmt.Sprintf("127.0.0.1:%d", port)
-		if err = s.start(); err == nil {
-			return s
-		}
+	port, err := childtest.ReservePort()
+	if err != nil {
+		tb.Fatal(err)
 	}
-	tb.Fatal(err)
-	return nil
+	tb.Cleanup(port.Close)
+	s := &Server{tb: tb, binary: binary, dir: tb.TempDir(), address: fmt.Sprint("127.0.0.1:", port.Number), password: rand.Text()}
+	tb.Cleanup(s.Stop)
+	if err := s.start(); err != nil {
+		tb.Fatal(err)
+	}
+	return s
 }
 
 func (s *Server) start() error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -94,11 +95,15 @@ func checkResolverLimits(r *harness) {
 	}
 	var made rest.Results
 	resolver.Pause()
-	r.send(gateway, request{method: http.MethodPost, path: "/api/v1/urls/batch", secret: r.AdminKey, body: batch}, &made)
+	r.await(func() error {
+		made = rest.Results{}
+		status, _ := r.send(gateway, request{method: http.MethodPost, path: "/api/v1/urls/batch", secret: r.AdminKey, body: batch}, &made)
+		if len(made.Results) != len(batch.Links) || slices.ContainsFunc(made.Results, func(item rest.Result) bool { return item.Link == nil }) {
+			return fmt.Errorf("the batch gave %d, and not every link", status)
+		}
+		return nil
+	})
 	resolver.Resume()
-	if len(made.Results) != len(batch.Links) {
-		r.t.Fatal("the batch was refused")
-	}
 	for _, result := range made.Results {
 		r.await(func() error {
 			if status, _ := r.send(resolver, request{method: http.MethodGet, path: result.Link.Path}, nil); status != http.StatusFound {
