@@ -88,6 +88,7 @@ func (s *Server) Start() {
 	if err != nil {
 		s.t.Fatal(err)
 	}
+	running.SetLogger(fatalLog{s.t}, false, false)
 	running.Start()
 	s.running = running
 	if !running.ReadyForConnections(Timeout) {
@@ -97,12 +98,32 @@ func (s *Server) Start() {
 
 // Stop shuts the server down, if it runs.
 func (s *Server) Stop() {
-	if s.running != nil {
-		s.running.Shutdown()
-		s.running.WaitForShutdown()
-		s.running = nil
+	if s.running == nil {
+		return
+	}
+	s.running.Shutdown()
+	s.running.WaitForShutdown()
+	s.running = nil
+	for _, port := range []int{s.options.Port, s.options.Cluster.Port} {
+		if port == 0 {
+			continue
+		}
+		if err := childtest.AwaitClosed(port); err != nil {
+			s.t.Error(err)
+		}
 	}
 }
+
+// fatalLog tells the test why a server cannot start.
+type fatalLog struct{ t testing.TB }
+
+func (fatalLog) Noticef(string, ...any) {}
+func (fatalLog) Warnf(string, ...any)   {}
+func (fatalLog) Errorf(string, ...any)  {}
+func (fatalLog) Debugf(string, ...any)  {}
+func (fatalLog) Tracef(string, ...any)  {}
+
+func (l fatalLog) Fatalf(format string, args ...any) { l.t.Logf("NATS: "+format, args...) }
 
 // StreamDir returns the folder in which the server keeps a stream's files.
 func (s *Server) StreamDir(stream string) string {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"strconv"
+
+	"github.com/jetlink/jetlink/internal/testkit/childtest"
 )
 
 // Blocks lie below the ports that systems hand out by themselves, so nobody else
@@ -47,6 +49,9 @@ func (p *Ports) free() bool {
 			return false
 		}
 		discard(probe)
+		if childtest.AwaitClosed(port) != nil {
+			return false
+		}
 	}
 	return true
 }

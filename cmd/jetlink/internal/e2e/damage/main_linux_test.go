@@ -73,9 +73,8 @@ func lockOut(t *testing.T, s *jettest.Server, path string) {
 	must(t, os.Chmod(path, 0o700))
 	binary := filepath.Join(filepath.Dir(s.Data), "jetlink")
 	if os.Link(s.Options.Binary, binary) != nil {
-		program, err := os.ReadFile(s.Options.Binary)
-		must(t, err)
-		must(t, os.WriteFile(binary, program, 0o755))
+		// Were the copy open here, another test's child could keep it open, and Linux would not run it.
+		must(t, exec.CommandContext(t.Context(), "install", s.Options.Binary, binary).Run())
 	}
 	s.Options.Binary = binary
 	s.Options.Wrap = []string{"setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups", "--pdeathsig=keep"}
