@@ -20,7 +20,7 @@ func (s *stream) lastOrHidden(ctx context.Context, subject string) (Entry, error
 		if e.Seq != 0 || err != nil && !errors.Is(err, nats.ErrBadHeaderMsg) {
 			return e, err
 		}
-		if n, err := s.count(ctx, subject); err != nil || n == 0 {
+		if _, n, err := s.count(ctx, subject); err != nil || n == 0 {
 			return Entry{}, err
 		}
 	}

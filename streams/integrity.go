@@ -117,17 +117,16 @@ func (s *stream) requestInfo(ctx context.Context, subject string) (info streamIn
 	return info, translate("describe", s.want.Name, err)
 }
 
-// count returns the number of a subject's entries, from a leader whose count of the
-// whole stream is in order.
-func (s *stream) count(ctx context.Context, subject string) (uint64, error) {
+// count is inspect, from a leader whose count of the whole stream is in order.
+func (s *stream) count(ctx context.Context, subject string) (integrity.State, uint64, error) {
 	state, n, err := s.inspect(ctx, subject)
 	if err != nil || s.guard == nil {
-		return n, err
+		return state, n, err
 	}
 	if err := s.guard.CheckCount(ctx, state); err != nil {
-		return 0, err
+		return state, 0, err
 	}
-	return n, s.guard.Readable(ctx)
+	return state, n, s.guard.Readable(ctx)
 }
 
 // checkWritable comes before a conditional append. NATS checks that condition against
@@ -136,7 +135,7 @@ func (s *stream) checkWritable(ctx context.Context, subject string, expected uin
 	if err := s.guard.Writable(ctx); err != nil {
 		return err
 	}
-	n, err := s.count(ctx, subject)
+	_, n, err := s.count(ctx, subject)
 	if err == nil && expected == 0 && n > 0 {
 		return translate("append to", s.want.Name, ErrConflict)
 	}

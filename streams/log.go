@@ -249,7 +249,7 @@ func (s *Shard) Confirm(ctx context.Context, ref link.Ref, seq uint64) error {
 	subject := logSubject(ref)
 	// Load has proven a zero. Otherwise it may just have made NATS drop the last event.
 	if seq != 0 {
-		if _, err := s.stream.count(ctx, subject); err != nil {
+		if _, _, err := s.stream.count(ctx, subject); err != nil {
 			return err
 		}
 	}

@@ -60,6 +60,10 @@ func (s *Shard) HasEventsBefore(ctx context.Context, ref link.Ref, tombstone uin
 func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
 	s := l.stream
 	subject := barrierSubject(s.storeID, s.want.Name)
+	state, count, err := s.count(ctx, subject)
+	if err != nil || count == 0 {
+		return err
+	}
 	first, err := s.next(ctx, subject, 0)
 	if err != nil || first.Seq == 0 || first.Seq >= below {
 		return err
@@ -68,16 +72,22 @@ func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
 	if err != nil || last.Seq == 0 {
 		return err
 	}
-	through := min(last.Seq, below-1)
-	err = s.guard.Record(ctx, func(add func(uint64) error) error { return s.eachBarrier(ctx, first.Seq-1, through, add) })
-	if err != nil {
+	var found uint64
+	end := min(last.Seq, state.Last)
+	err = s.guard.Record(ctx, func(add func(uint64) error) error {
+		return s.eachBarrier(ctx, first.Seq-1, end, func(seq uint64) error {
+			if found++; seq >= below {
+				return nil
+			}
+			return add(seq)
+		})
+	})
+	// The purge would also take, unrecorded, the barriers that this pass has missed: those before
+	// the first that a damaged leader has, and those that a reader skips when a trim overtakes it.
+	if err != nil || found < count {
 		return err
 	}
-	// A reader that a trim overtakes skips to the floor, past barriers that NATS may still hold.
-	if live, err := l.Live(ctx); err != nil || live.First > first.Seq {
-		return err
-	}
-	return s.purge(ctx, subject, through+1)
+	return s.purge(ctx, subject, min(end+1, below))
 }
 
 // eachBarrier passes fn the barriers in (after, through], less the fences. It reads the events between
@@ -98,7 +108,7 @@ func (s *stream) eachBarrier(ctx context.Context, after, through uint64, fn func
 
 // eachEventBefore passes fn the sequence of every event of a subject but its last.
 func (s *stream) eachEventBefore(ctx context.Context, subject string, last uint64, fn func(seq uint64) error) error {
-	state, count, err := s.inspect(ctx, subject)
+	state, count, err := s.count(ctx, subject)
 	if err != nil {
 		return err
 	}

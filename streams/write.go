@@ -159,7 +159,7 @@ func (a *appender) liveSeq(ctx context.Context, w *write, fence eventlog.Fence) 
 		return 0, nil
 	}
 	// The purge comes some time after its fence.
-	n, err := a.stream.count(ctx, w.subject)
+	_, n, err := a.stream.count(ctx, w.subject)
 	if n == 0 {
 		return 0, err
 	}
