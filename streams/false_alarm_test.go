@@ -158,3 +158,27 @@ func TestABarrierThatAFollowerLacksIsRecordedBeforeItsPurge(t *testing.T) {
 	}
 	succeed(t, store.Integrity().Check(ctx))
 }
+
+func TestATrimIsNoLossToAProcessThatSawTheLogBeginLater(t *testing.T) {
+	t.Parallel()
+	ctx, node, whole := t.Context(), natstest.NewServer(t), t.TempDir()
+	appendNamed(t, node.NewStore(streams.Layout{}), "a", "b", "c", "d", "e", "f")
+	reopen(t, node, "")
+	resolver := must(streams.Open(ctx, node.Connect())).Integrity()
+	succeed(t, resolver.Open(ctx, integrity.Options{Logger: natstest.Logger(t)}))
+	copyWhileStopped := func(to, from string) {
+		node.Stop()
+		succeed(t, damagetest.PutBack(to, from))
+		node.Start()
+	}
+
+	copyWhileStopped(whole, node.StreamDir("JETLINK_LOG_0"))
+	log := must(must(jetstream.New(node.Connect())).Stream(ctx, "JETLINK_LOG_0"))
+	succeed(t, log.Purge(ctx, jetstream.WithPurgeSequence(6)))
+	natstest.Eventually(t, "the loss is noticed", func() bool { return errors.Is(resolver.Check(ctx), eventlog.ErrDamaged) })
+	copyWhileStopped(node.StreamDir("JETLINK_LOG_0"), whole)
+	natstest.Eventually(t, "the log is whole again", func() bool { return resolver.Check(ctx) == nil })
+
+	succeed(t, reopen(t, node, "").Shards()[0].Trim(ctx, 3, 1))
+	succeed(t, resolver.Check(ctx))
+}

@@ -66,9 +66,13 @@ func (s *stream) inspect(ctx context.Context, subject string) (integrity.State, 
 	if err != nil {
 		return integrity.State{}, 0, err
 	}
+	filter, isControl := subject, s.want.Name == controlStream
+	if isControl {
+		filter = ">"
+	}
 	var info streamInfo
 	err = s.askLeader(ctx, func(ctx context.Context) (_ *jetstream.ClusterInfo, err error) {
-		info, err = s.requestInfo(ctx, subject)
+		info, err = s.requestInfo(ctx, filter)
 		return &info.Cluster, err
 	})
 	if err != nil {
@@ -82,8 +86,8 @@ func (s *stream) inspect(ctx context.Context, subject string) (integrity.State, 
 		Single: d.single(), MaxAge: d.info.Config.MaxAge, Now: info.Now,
 		Server: fmt.Sprint(info.Cluster.Leader, "/", info.Cluster.LeaderSince, "/", s.js.Conn().Stats().Reconnects),
 	}
-	if subject == controlSubject {
-		state.MinPermanent, state.MaxPermanent = held.Subjects[subject], held.Subjects[subject]
+	if isControl {
+		state.MinPermanent, state.MaxPermanent = held.Subjects[controlSubject], held.Subjects[controlSubject]
 	}
 	return state, held.Subjects[subject], nil
 }
@@ -146,11 +150,7 @@ func (s *stream) checkWritable(ctx context.Context, subject string, expected uin
 type guarded struct{ source }
 
 func (g guarded) State(ctx context.Context) (integrity.State, error) {
-	subject := ""
-	if g.want.Name == controlStream {
-		subject = controlSubject
-	}
-	state, _, err := g.inspect(ctx, subject)
+	state, _, err := g.inspect(ctx, "")
 	return state, err
 }
 

@@ -48,7 +48,7 @@ func (s *Shard) PurgeBefore(ctx context.Context, ref link.Ref, tombstone uint64)
 // HasEventsBefore reports whether a link has more events than its tombstone, which
 // has the given sequence. The server answers from memory.
 func (s *Shard) HasEventsBefore(ctx context.Context, ref link.Ref, tombstone uint64) (bool, error) {
-	state, count, err := s.stream.inspect(ctx, logSubject(ref))
+	state, count, err := s.stream.count(ctx, logSubject(ref))
 	if err == nil && state.Last < tombstone {
 		err = fmt.Errorf("describe %s: the server that answered has not reached sequence %d", s.stream.want.Name, tombstone)
 	}
@@ -60,10 +60,6 @@ func (s *Shard) HasEventsBefore(ctx context.Context, ref link.Ref, tombstone uin
 func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
 	s := l.stream
 	subject := barrierSubject(s.storeID, s.want.Name)
-	state, count, err := s.count(ctx, subject)
-	if err != nil || count == 0 {
-		return err
-	}
 	first, err := s.next(ctx, subject, 0)
 	if err != nil || first.Seq == 0 || first.Seq >= below {
 		return err
@@ -72,22 +68,21 @@ func (l Log) PurgeBarriers(ctx context.Context, below uint64) error {
 	if err != nil || last.Seq == 0 {
 		return err
 	}
-	var found uint64
-	end := min(last.Seq, state.Last)
-	err = s.guard.Record(ctx, func(add func(uint64) error) error {
-		return s.eachBarrier(ctx, first.Seq-1, end, func(seq uint64) error {
-			if found++; seq >= below {
-				return nil
-			}
-			return add(seq)
-		})
-	})
-	// The purge would also take, unrecorded, the barriers that this pass has missed: those before
-	// the first that a damaged leader has, and those that a reader skips when a trim overtakes it.
-	if err != nil || found < count {
+	// A damaged leader may lack earlier barriers, which the other replicas would purge unrecorded.
+	if _, _, err := s.count(ctx, subject); err != nil {
 		return err
 	}
-	return s.purge(ctx, subject, min(end+1, below))
+	through := min(last.Seq, below-1)
+	err = s.guard.Record(ctx, func(add func(uint64) error) error { return s.eachBarrier(ctx, first.Seq-1, through, add) })
+	if err != nil {
+		return err
+	}
+	// The first may have come from an earlier leader than the count. Or a trim overtook the reader,
+	// which then skipped to the floor, past barriers that NATS may still hold.
+	if again, err := s.next(ctx, subject, 0); err != nil || again.Seq != first.Seq {
+		return err
+	}
+	return s.purge(ctx, subject, through+1)
 }
 
 // eachBarrier passes fn the barriers in (after, through], less the fences. It reads the events between
@@ -116,7 +111,8 @@ func (s *stream) eachEventBefore(ctx context.Context, subject string, last uint6
 	if state.Last < last {
 		return fmt.Errorf("purge %s: the server that answered has not reached sequence %d: %w", subject, last, ErrConflict)
 	}
-	var e Entry
+	// One may also answer for an event that has been trimmed, and so was not counted.
+	e := Entry{Seq: max(state.First, 1) - 1}
 	for ; count > 1; count-- {
 		if e, err = s.next(ctx, subject, e.Seq); err != nil {
 			return err

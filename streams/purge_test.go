@@ -2,6 +2,7 @@ package streams_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,6 +22,10 @@ func TestNothingIsPurgedOnTheWordOfADamagedLeader(t *testing.T) {
 		},
 		"a retired link": func(shard *streams.Shard, tombstone uint64) error {
 			return shard.PurgeBefore(t.Context(), ref("retired"), tombstone)
+		},
+		"whether one is due": func(shard *streams.Shard, tombstone uint64) error {
+			_, err := shard.HasEventsBefore(t.Context(), ref("retired"), tombstone)
+			return err
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,5 +49,49 @@ func TestNothingIsPurgedOnTheWordOfADamagedLeader(t *testing.T) {
 				t.Errorf("%d entries are left of 4", left)
 			}
 		})
+	}
+}
+
+func TestThePurgeOfAFormat1ControlLogsBarriersRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	ctx, node := t.Context(), natstest.NewCluster(t)[0]
+	store := newFormat1Store(t, node, streams.Layout{Replicas: 3})()
+	control := store.Control()
+	var last uint64
+	for range 5 {
+		last = must(control.Append(ctx, []byte("event"), last))
+		must(control.Head(ctx))
+	}
+	succeed(t, store.Integrity().Check(ctx))
+	succeed(t, control.PurgeBarriers(ctx, must(control.Head(ctx))))
+	log := must(must(jetstream.New(node.Connect())).Stream(ctx, "JETLINK_CONTROL"))
+	if left := log.CachedInfo().State.Msgs; left != 6 {
+		t.Errorf("%d entries are left, want the five events and the last barrier", left)
+	}
+}
+
+// Sound replicas would lose their page to the new one, and the earlier purges pass for damage.
+func TestALedgerPageThatTheLeaderLacksIsNotBegunAnew(t *testing.T) {
+	t.Parallel()
+	const page = "jetlink.state.absent.JETLINK_LOG_0.0"
+	ctx, server := t.Context(), natstest.NewServer(t)
+	server.NewStore(streams.Layout{})
+	store := reopen(t, server, "")
+	shard := store.Shards()[0]
+	retire := func(name string) error {
+		tombstone := must(shard.Append(ctx, ref(name), []byte("tombstone"), appendNamed(t, store, name)))
+		return shard.PurgeBefore(ctx, ref(name), tombstone)
+	}
+	succeed(t, retire("first"))
+	succeed(t, store.Integrity().Check(ctx))
+
+	state := must(must(jetstream.New(server.Connect())).Stream(ctx, "JETLINK_STATE"))
+	must(state.GetLastMsgForSubject(ctx, page))
+	succeed(t, state.Purge(ctx, jetstream.WithPurgeSubject(page)))
+	if err := retire("second"); err == nil || !strings.Contains(err.Error(), "lacks some of its marks") {
+		t.Errorf("the purge gave %v", err)
+	}
+	if _, err := state.GetLastMsgForSubject(ctx, page); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		t.Errorf("reading the page gave %v", err)
 	}
 }

@@ -19,17 +19,17 @@ func (l *Log) Floor(ctx context.Context, wanted uint64) (uint64, error) {
 
 // floorOf returns the sequence through which a state's entries are gone with no need of
 // a mark in the ledger. A fence comes before its trim, so it is read again only when
-// the log begins later than was seen.
+// the log begins elsewhere than was seen. A damaged leader's may begin later than a trim leaves it.
 func (l *Log) floorOf(ctx context.Context, state State) (uint64, error) {
 	gone := max(state.First, 1) - 1
 	if state.MaxAge != 0 {
 		return gone, nil
 	}
-	if state.First > l.begun.Load() {
+	if state.First != l.begun.Load() {
 		if _, err := l.Floor(ctx, gone); err != nil {
 			return 0, err
 		}
-		raise(&l.begun, state.First)
+		l.begun.Store(state.First)
 	}
 	return min(gone, l.fenced.Load()), nil
 }

@@ -136,7 +136,7 @@ func (l *ledger) unmarked(ctx context.Context, s Span, fn func(Span)) error {
 // marker sets marks that come in ascending order, with one write for each page.
 type marker struct {
 	ledger *ledger
-	// replace allows it to replace a page that cannot be read.
+	// replace allows it to replace a page that cannot be read, or has lost marks.
 	replace bool
 	index   uint64
 	pending page
@@ -181,6 +181,10 @@ func (m *marker) store(ctx context.Context, registers Registers, name string) er
 		return err
 	}
 	old := decodePage(e.Data)
+	// A damaged leader would accept the write, and the sound replicas would lose their marks to it.
+	if !m.replace && m.ledger.hasShrunk(m.index, old) {
+		return fmt.Errorf("the server that answered lacks some of its marks: %w", eventlog.ErrConflict)
+	}
 	for i, b := range old {
 		m.pending[i] |= b
 	}

@@ -46,12 +46,23 @@ func (l *ledger) total() (marks uint64) {
 func (l *ledger) readCounts(ctx context.Context, after uint64) error {
 	l.revision = after
 	return l.eachPage(ctx, after, func(index uint64, e eventlog.Entry) error {
-		if marks := decodePage(e.Data).countFrom(max(l.floor+1, index*pageSize) - index*pageSize); marks > l.counts[index] {
+		if marks := l.pastFloor(index, decodePage(e.Data)); marks > l.counts[index] {
 			l.counts[index] = marks
 		}
 		l.revision = e.Seq
 		return nil
 	})
+}
+
+// hasShrunk reports whether a page has fewer marks than were counted in it before.
+func (l *ledger) hasShrunk(index uint64, p page) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.pastFloor(index, p) < l.counts[index]
+}
+
+func (l *ledger) pastFloor(index uint64, p page) (marks uint64) {
+	return p.countFrom(max(l.floor+1, index*pageSize) - index*pageSize)
 }
 
 // countFrom returns the number of marks from a place in the page on.

@@ -31,8 +31,8 @@ type Log struct {
 	checked atomic.Bool
 	// acked and ackedEvent are the highest sequences that were acknowledged to this process.
 	acked, ackedEvent atomic.Uint64
-	// fenced is the highest floor that was read, and begun the highest first sequence
-	// that was seen before such a reading.
+	// fenced is the highest floor that was read, and begun the first sequence
+	// that was seen before the last such reading.
 	fenced, begun atomic.Uint64
 
 	mu       sync.Mutex
