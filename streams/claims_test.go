@@ -34,10 +34,14 @@ func claimsLeader(t *testing.T, conn *nats.Conn) (leader string) {
 	return leader
 }
 
-// electWithoutClaims stands in for a replica that comes to lead before it has caught up.
-func electWithoutClaims(t *testing.T, conn *nats.Conn) {
+func loseClaims(t *testing.T, conn *nats.Conn, which ...jetstream.StreamPurgeOpt) {
+	succeed(t, must(must(jetstream.New(conn)).Stream(t.Context(), claimsStream)).Purge(t.Context(), which...))
+}
+
+// electWithoutClaims stands in for a damaged replica that comes to lead.
+func electWithoutClaims(t *testing.T, conn *nats.Conn, which ...jetstream.StreamPurgeOpt) {
 	before := claimsLeader(t, conn)
-	succeed(t, must(must(jetstream.New(conn)).Stream(t.Context(), claimsStream)).Purge(t.Context()))
+	loseClaims(t, conn, which...)
 	natstest.Eventually(t, "another node leads", func() bool {
 		if claimsLeader(t, conn) != before {
 			return true
@@ -49,19 +53,45 @@ func electWithoutClaims(t *testing.T, conn *nats.Conn) {
 
 func TestANewLeaderOfTheClaimsIsCheckedBeforeItTakesOne(t *testing.T) {
 	t.Parallel()
-	ctx, nodes := t.Context(), natstest.NewCluster(t)
-	store := nodes[0].NewStore(streams.Layout{Replicas: 3})
-	must(store.Claims().Store(ctx, "key", []byte("first"), 0))
-	succeed(t, store.Integrity().Check(ctx))
+	for lost, past := range map[string]uint64{"the oldest": 1, "all": 1000} {
+		t.Run(lost, func(t *testing.T) {
+			t.Parallel()
+			ctx, nodes := t.Context(), natstest.NewCluster(t)
+			store := nodes[0].NewStore(streams.Layout{Replicas: 3})
+			oldest := must(store.Claims().Store(ctx, "key", []byte("first"), 0))
+			must(store.Claims().Store(ctx, "other key", []byte("first"), 0))
+			succeed(t, store.Integrity().Check(ctx))
 
-	electWithoutClaims(t, nodes[0].Connect())
-	natstest.Eventually(t, "the claim is refused", func() bool {
-		_, err := store.Claims().Store(ctx, "key", []byte("second"), 0)
-		if err == nil {
-			t.Fatal("the key was claimed twice")
-		}
-		return errors.Is(err, eventlog.ErrDamaged)
-	})
+			electWithoutClaims(t, nodes[0].Connect(), jetstream.WithPurgeSequence(oldest+past))
+			natstest.Eventually(t, "the claim is refused", func() bool {
+				_, err := store.Claims().Store(ctx, "key", []byte("second"), 0)
+				if err == nil {
+					t.Fatal("the key was claimed twice")
+				}
+				return errors.Is(err, eventlog.ErrDamaged)
+			})
+		})
+	}
+}
+
+func TestALossOfTheOldestClaimsIsFoundByANewProcessAndAccepted(t *testing.T) {
+	t.Parallel()
+	ctx, server := t.Context(), natstest.NewServer(t)
+	claims := server.NewStore(streams.Layout{}).Claims()
+	oldest := must(claims.Store(ctx, "lost", []byte("claim"), 0))
+	must(claims.Store(ctx, "kept", []byte("claim"), 0))
+	reopen(t, server, "")
+	loseClaims(t, server.Connect(), jetstream.WithPurgeSequence(oldest+1))
+
+	store := reopen(t, server, "")
+	if _, err := store.Claims().Store(ctx, "lost", []byte("again"), 0); !errors.Is(err, eventlog.ErrDamaged) {
+		t.Fatalf("a second claim of the key gave %v", err)
+	}
+	if losses := must(store.Integrity().Survey(ctx, nil)); len(losses) != 1 || losses[0].Stream != claimsStream || losses[0].Count != oldest {
+		t.Fatalf("the survey found %+v", losses)
+	}
+	succeed(t, store.Integrity().Accept(ctx, nil))
+	must(reopen(t, server, "").Claims().Store(ctx, "lost", []byte("again"), 0))
 }
 
 func TestAClaimThatIsHeldAcrossAnElectionIsNotStoredUnchecked(t *testing.T) {

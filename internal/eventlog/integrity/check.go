@@ -84,7 +84,10 @@ func (l *Log) check(ctx context.Context, shared note) error {
 	if l.guard.options.Scrub && state.MaxAge == 0 {
 		_ = l.ledger.prune(ctx, floor) // The next check tries again.
 	}
-	return nil
+	if l.Err() != nil {
+		return nil
+	}
+	return l.renewYoung(ctx, state)
 }
 
 // takeNote takes over what needs no checking. A log without a gap needs no adoption.
@@ -97,6 +100,9 @@ func (l *Log) takeNote(ctx context.Context, state State, shared note) (err error
 	}
 	_ = l.update(func(n *note, _ *findings) {
 		*n = n.with(note{Recorded: recorded, Permanent: shared.Permanent, PermanentAt: shared.PermanentAt})
+		if shared.Young.holds(state) {
+			n.Young = younger(n.Young, shared.Young)
+		}
 	})
 	return nil
 }

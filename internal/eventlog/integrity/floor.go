@@ -22,7 +22,8 @@ func (l *Log) Floor(ctx context.Context, wanted uint64) (uint64, error) {
 // the log begins elsewhere than was seen. A damaged leader's may begin later than a trim leaves it.
 func (l *Log) floorOf(ctx context.Context, state State) (uint64, error) {
 	gone := max(state.First, 1) - 1
-	if state.MaxAge != 0 {
+	aged := l.mayHaveAged(state)
+	if gone <= aged {
 		return gone, nil
 	}
 	if state.First != l.begun.Load() {
@@ -31,7 +32,18 @@ func (l *Log) floorOf(ctx context.Context, state State) (uint64, error) {
 		}
 		l.begun.Store(state.First)
 	}
-	return min(gone, l.fenced.Load()), nil
+	return min(gone, max(aged, l.fenced.Load())), nil
+}
+
+// mayHaveAged returns the sequence through which entries may have aged out.
+func (l *Log) mayHaveAged(state State) uint64 {
+	if state.MaxAge == 0 {
+		return 0
+	}
+	if y := l.currentNote().Young; y.holds(state) {
+		return y.Seq - 1
+	}
+	return state.Last
 }
 
 // noticeTrim keeps a log that is not recorded, where any gap passes, from hiding that

@@ -36,6 +36,8 @@ type note struct {
 	Recorded bool `json:"recorded,omitempty"`
 	// End is the last entry that is known to be on disk.
 	End mark `json:"end,omitzero"`
+	// Young is set if the log's entries age out.
+	Young young `json:"young,omitzero"`
 	// Permanent is State.MinPermanent when the log ended at PermanentAt. It stands in for
 	// the ledger until the log is recorded.
 	Permanent   uint64 `json:"permanent,omitempty"`
@@ -148,6 +150,7 @@ func (g *Guard) share(ctx context.Context) error {
 func (n note) with(other note) note {
 	n.Recorded = n.Recorded || other.Recorded
 	n.End = further(n.End, other.End)
+	n.Young = younger(n.Young, other.Young)
 	n.LostEnd = cmp.Or(n.LostEnd, other.LostEnd)
 	n.Highest = max(n.Highest, other.Highest)
 	n.Missing = cmp.Or(n.Missing, other.Missing)
