@@ -36,6 +36,18 @@ func TestClaimsThatHaveAgedOutAreNotMissedUnderALongerLife(t *testing.T) {
 	succeed(t, reopen(t, node, "").Integrity().Err())
 }
 
+func TestClaimsThatAgeOutUnderAShorterLifeAreNotMissed(t *testing.T) {
+	t.Parallel()
+	ctx, node := t.Context(), natstest.NewServer(t)
+	store := node.NewStore(streams.Layout{})
+	must(store.Claims().Store(ctx, "key", []byte("claim"), 0))
+	succeed(t, store.Integrity().Check(ctx))
+	must(streams.Create(ctx, node.Connect(), streams.Layout{ClaimLife: time.Second}))
+	claims := must(must(jetstream.New(node.Connect())).Stream(ctx, claimsStream))
+	natstest.Eventually(t, "the claim has aged out", func() bool { return must(claims.Info(ctx)).State.Msgs == 0 })
+	succeed(t, store.Integrity().Check(ctx))
+}
+
 func TestARepairFollowsOneMadeUnderALaterClock(t *testing.T) {
 	t.Parallel()
 	ctx, node := t.Context(), natstest.NewServer(t)

@@ -83,7 +83,7 @@ func (s *stream) inspect(ctx context.Context, subject string) (integrity.State, 
 		Bounds: eventlog.Bounds{First: held.FirstSeq, Last: held.LastSeq, Count: held.Msgs},
 		// One subject may be that of the barriers.
 		MinPermanent: max(held.NumSubjects, 1) - 1, MaxPermanent: held.NumSubjects,
-		Single: d.single(), MaxAge: d.info.Config.MaxAge, Now: info.Now,
+		Single: d.single(), MaxAge: info.Config.MaxAge, Now: info.Now,
 		Server: fmt.Sprint(info.Cluster.Leader, "/", info.Cluster.LeaderSince, "/", s.js.Conn().Stats().Reconnects),
 	}
 	if isControl {
@@ -96,6 +96,7 @@ type streamInfo struct {
 	Error  *jetstream.APIError
 	Config struct {
 		Transform *jetstream.SubjectTransformConfig `json:"subject_transform"`
+		MaxAge    time.Duration                     `json:"max_age"`
 	}
 	State   jetstream.StreamState
 	Cluster jetstream.ClusterInfo

@@ -84,10 +84,10 @@ func (l *Log) check(ctx context.Context, shared note) error {
 	if l.guard.options.Scrub && state.MaxAge == 0 {
 		_ = l.ledger.prune(ctx, floor) // The next check tries again.
 	}
-	if l.Err() != nil {
-		return nil
+	if state.MaxAge != 0 && l.Err() == nil {
+		_ = l.renewYoung(ctx, state) // The next check tries again.
 	}
-	return l.renewYoung(ctx, state)
+	return nil
 }
 
 // takeNote takes over what needs no checking. A log without a gap needs no adoption.

@@ -22,7 +22,7 @@ func (l *Log) Floor(ctx context.Context, wanted uint64) (uint64, error) {
 // the log begins elsewhere than was seen. A damaged leader's may begin later than a trim leaves it.
 func (l *Log) floorOf(ctx context.Context, state State) (uint64, error) {
 	gone := max(state.First, 1) - 1
-	aged := l.mayHaveAged(state)
+	aged := l.agedThrough(state)
 	if gone <= aged {
 		return gone, nil
 	}
@@ -35,8 +35,8 @@ func (l *Log) floorOf(ctx context.Context, state State) (uint64, error) {
 	return min(gone, max(aged, l.fenced.Load())), nil
 }
 
-// mayHaveAged returns the sequence through which entries may have aged out.
-func (l *Log) mayHaveAged(state State) uint64 {
+// agedThrough returns the sequence through which entries may have aged out.
+func (l *Log) agedThrough(state State) uint64 {
 	if state.MaxAge == 0 {
 		return 0
 	}

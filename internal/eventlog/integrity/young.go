@@ -24,7 +24,8 @@ func younger(a, b young) young {
 }
 
 // holds reports whether none of its entries can have aged out. Each server ages them by its
-// own clock, so a quarter of their life is left to spare.
+// own clock, so a quarter of their life is left to spare, and a life of minutes has no witness.
+// One that is too recent was made under a clock that has since been set back.
 func (y young) holds(state State) bool {
 	age := state.Now.Sub(time.Unix(0, y.Since))
 	return y.Life == state.MaxAge && age > y.Life/4 && age < y.Life*3/4-agingSlack
@@ -34,11 +35,19 @@ func (y young) holds(state State) bool {
 // arrives at the same one.
 func (l *Log) renewYoung(ctx context.Context, state State) error {
 	since := state.Now.Add(-state.MaxAge / 2).Truncate(state.MaxAge / 8)
-	if old := l.currentNote().Young; state.MaxAge == 0 || old.Life == state.MaxAge && old.Since == since.UnixNano() {
+	n := l.currentNote()
+	current := n.Young.Life == state.MaxAge && n.Young.Since == since.UnixNano()
+	// A leader that is behind passes the check if all that it lacks has aged out.
+	if current || state.Last < n.End.Seq {
 		return nil
 	}
 	seq, err := l.firstSince(ctx, state, since)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	// Another leader, which has not been checked, may have answered.
+	after, err := l.stream.State(ctx)
+	if err == nil && after.Server == state.Server {
 		_ = l.update(func(n *note, _ *findings) { n.Young = young{seq, since.UnixNano(), state.MaxAge} })
 	}
 	return err

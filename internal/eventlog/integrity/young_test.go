@@ -23,6 +23,8 @@ type ageing struct {
 func (a *ageing) Name() string                          { return "claims" }
 func (a *ageing) Floor(context.Context) (uint64, error) { return 0, nil }
 
+func (a *ageing) State(context.Context) (State, error) { return a.keeping(life), nil }
+
 // keeping returns the state of a server that has only the entries below some age.
 func (a *ageing) keeping(age time.Duration) State {
 	first, last := uint64(max(a.elapsed-age, 0)/entryEvery)+1, uint64(a.elapsed/entryEvery)
@@ -61,5 +63,18 @@ func TestAgeingExplainsNoLossInTheFirstHalfOfALife(t *testing.T) {
 	}
 	if stream.elapsed += life; !explained(stream.keeping(life)) {
 		t.Error("what aged out while no process ran is taken for a loss")
+	}
+}
+
+func TestOnlyACheckedLeaderThatIsNotBehindRenewsTheWitness(t *testing.T) {
+	stream := &ageing{began: time.Date(2026, 1, 1, 0, 7, 0, 0, time.UTC), elapsed: 2 * life}
+	behind, replaced := stream.keeping(life), stream.keeping(life)
+	behind.Bounds, replaced.Server = eventlog.Bounds{}, "another"
+	for _, state := range []State{behind, replaced} {
+		l := New(Config{Control: stream, Claims: stream}).Claims()
+		l.load(note{End: mark{Seq: 1}})
+		if err := l.renewYoung(t.Context(), state); err != nil || l.currentNote().Young != (young{}) {
+			t.Errorf("%+v gave the witness %+v (%v)", state, l.currentNote().Young, err)
+		}
 	}
 }
