@@ -32,19 +32,26 @@ type findings struct {
 	unreadable bool
 }
 
-// cause returns the most telling of a log's faults, or "". With it comes the first
-// sequence that is affected, if that is known.
-func cause(n note, f findings) (text string, seq uint64) {
-	switch {
-	case n.LostEnd.Seq != 0:
-		return fmt.Sprintf("once reached sequence %d and has lost that end, as when an older copy of "+
-			"NATS's files is put back, or a running folder was copied", n.LostEnd.Seq), n.LostEnd.Seq
-	case n.Missing != 0:
-		return fmt.Sprintf("has lost entry %d, or NATS cannot read it", n.Missing), n.Missing
-	case f.shortfall != 0:
-		return fmt.Sprintf("lacks %d of its entries, which Jetlink did not remove", f.shortfall), 0
-	case f.unreadable:
-		return "holds entries that NATS cannot read", 0
+// cause is one fault of a log, with the first sequence that it affects if that is known.
+type cause struct {
+	text string
+	seq  uint64
+}
+
+// causes returns a log's faults, the most telling first.
+func causes(n note, f findings) (all []cause) {
+	if n.LostEnd.Seq != 0 {
+		all = append(all, cause{fmt.Sprintf("once reached sequence %d and has lost that end, as when an older copy of "+
+			"NATS's files is put back, or a running folder was copied", n.LostEnd.Seq), n.LostEnd.Seq})
 	}
-	return "", 0
+	if n.Missing != 0 {
+		all = append(all, cause{fmt.Sprintf("has lost entry %d, or NATS cannot read it", n.Missing), n.Missing})
+	}
+	if f.shortfall != 0 {
+		all = append(all, cause{text: fmt.Sprintf("lacks %d of its entries, which Jetlink did not remove", f.shortfall)})
+	}
+	if f.unreadable {
+		all = append(all, cause{text: "holds entries that NATS cannot read"})
+	}
+	return all
 }

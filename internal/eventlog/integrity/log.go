@@ -3,6 +3,7 @@ package integrity
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -214,7 +215,7 @@ func (l *Log) Bypassed(seq uint64) {
 // loaded, and has the log read to find out why.
 func (l *Log) Unreadable() error {
 	l.requestScan()
-	return l.describe("holds an event of this link that NATS cannot read", 0)
+	return l.describe(cause{text: "holds an event of this link that NATS cannot read"})
 }
 
 func (l *Log) lostEnd(end mark) error {
@@ -229,27 +230,30 @@ func (l *Log) lostEntry(seq uint64) error {
 func (l *Log) update(change func(*note, *findings)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	before, _ := cause(l.note, l.findings)
+	before := causes(l.note, l.findings)
 	change(&l.note, &l.findings)
-	text, seq := cause(l.note, l.findings)
+	after := causes(l.note, l.findings)
 	logger := l.guard.options.Logger
-	switch text {
-	case before:
-	case "":
+	switch {
+	case slices.Equal(before, after):
+	case len(after) == 0:
 		l.damage.Store(nil)
 		logger.Info("a stream is whole again", "stream", l.name)
 	default:
-		l.damage.Store(l.describe(text, seq))
-		logger.Error(l.Err().Error())
+		l.damage.Store(l.describe(after[0]))
+		// What another cause hid is no news, and the same check may yet find it mended.
+		if !slices.Contains(before, after[0]) {
+			logger.Error(l.Err().Error())
+		}
 	}
 	return l.Err()
 }
 
-func (l *Log) describe(cause string, seq uint64) *Damage {
+func (l *Log) describe(c cause) *Damage {
 	if locate := l.guard.options.Locate; locate != nil {
-		cause += " (" + locate(l.name, seq) + ")"
+		c.text += " (" + locate(l.name, c.seq) + ")"
 	}
-	return &Damage{Stream: l.name, Cause: cause}
+	return &Damage{Stream: l.name, Cause: c.text}
 }
 
 // load takes the file's note. What it says is lost counts as lost until it is found.

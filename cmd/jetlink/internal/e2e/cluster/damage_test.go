@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -64,7 +65,23 @@ func (r *round) replaceDisk(n *testbed.Node) func() {
 		r.wipe(&n.Process)()
 		r.rest(r.awaitWhole)
 		r.through(r.awaitService)
+		r.through(r.awaitNoRefusal)
 		r.stopExcusingDamage()
+	}
+}
+
+var refusing = regexp.MustCompile(`(?m)^jetlink_store_damaged\S* 1$`)
+
+// awaitNoRefusal covers the resolvers too, which are ready and redirect during one.
+func (r *harness) awaitNoRefusal() {
+	for _, s := range r.Services {
+		r.await(func() error {
+			page, err := s.Get(r.t.Context(), "/-/metrics")
+			if series := refusing.FindString(page); series != "" {
+				return fmt.Errorf("%s has %s", s.Name, series)
+			}
+			return err
+		})
 	}
 }
 

@@ -1,0 +1,35 @@
+package integrity
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+)
+
+func TestARefusalThatEndsRaisesNoNewAlarm(t *testing.T) {
+	var logged strings.Builder
+	g := New(Config{Control: &ageing{}, Claims: &ageing{}})
+	g.options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
+	l := g.Control()
+	for _, step := range []struct {
+		change          func(*note, *findings)
+		refusal, logged string
+	}{
+		{func(_ *note, f *findings) { f.shortfall = 3 }, "lacks 3", "lacks 3"},
+		{func(n *note, _ *findings) { n.Missing = 7 }, "lost entry 7", "lost entry 7"},
+		{func(n *note, _ *findings) { n.Missing = 0 }, "lacks 3", ""},
+		{func(_ *note, f *findings) { f.shortfall = 0 }, "", "whole again"},
+	} {
+		logged.Reset()
+		var refusal string
+		if err := l.update(step.change); err != nil {
+			refusal = err.Error()
+		}
+		if !says(refusal, step.refusal) || !says(logged.String(), step.logged) {
+			t.Errorf("the refusal is %q and the log has %q; want %q and %q", refusal, &logged, step.refusal, step.logged)
+		}
+	}
+}
+
+// says reports whether a text has a part, or both are empty.
+func says(text, part string) bool { return strings.Contains(text, part) && (part != "" || text == "") }
