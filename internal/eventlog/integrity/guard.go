@@ -208,12 +208,21 @@ func (g *Guard) Run(ctx context.Context) error {
 			return err
 		}
 		g.save(round)
-		if err := g.Err(); err != nil && time.Since(reminded) > remindEvery {
+		if g.Err() != nil && time.Since(reminded) > remindEvery {
 			reminded = time.Now()
-			g.options.Logger.Error(err.Error())
+			g.remind()
 		}
 	}
 	return nil
+}
+
+// remind logs the present cause of every log that is damaged.
+func (g *Guard) remind() {
+	for _, l := range g.logs {
+		if err := l.Err(); err != nil {
+			g.options.Logger.Error(err.Error())
+		}
+	}
 }
 
 // Check looks at every log afresh. It returns the damage, or why a log could not be

@@ -6,10 +6,14 @@ import (
 	"testing"
 )
 
+func loggingGuard() (*Guard, *strings.Builder) {
+	g, logged := New(Config{Control: &ageing{}, Claims: &ageing{}}), &strings.Builder{}
+	g.options.Logger = slog.New(slog.NewTextHandler(logged, nil))
+	return g, logged
+}
+
 func TestARefusalThatEndsRaisesNoNewAlarm(t *testing.T) {
-	var logged strings.Builder
-	g := New(Config{Control: &ageing{}, Claims: &ageing{}})
-	g.options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
+	g, logged := loggingGuard()
 	l := g.Control()
 	for _, step := range []struct {
 		change          func(*note, *findings)
@@ -26,8 +30,18 @@ func TestARefusalThatEndsRaisesNoNewAlarm(t *testing.T) {
 			refusal = err.Error()
 		}
 		if !says(refusal, step.refusal) || !says(logged.String(), step.logged) {
-			t.Errorf("the refusal is %q and the log has %q; want %q and %q", refusal, &logged, step.refusal, step.logged)
+			t.Errorf("the refusal is %q and the log has %q; want %q and %q", refusal, logged, step.refusal, step.logged)
 		}
+	}
+}
+
+func TestAReminderNamesEveryDamagedLog(t *testing.T) {
+	g, logged := loggingGuard()
+	_, _ = g.Control().lostEntry(7), g.Claims().lostEntry(9)
+	logged.Reset()
+	g.remind()
+	if text := logged.String(); !says(text, "lost entry 7") || !says(text, "lost entry 9") {
+		t.Errorf("the log has %q", text)
 	}
 }
 
