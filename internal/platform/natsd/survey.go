@@ -71,8 +71,13 @@ func Survey(ctx context.Context, conn *nats.Conn, logger *slog.Logger) Findings 
 }
 
 // HasMetadata reports whether a server's configuration has a name in its server_metadata.
+// A question that was lost looks like one that may not be asked, so silence has to be repeated.
 func HasMetadata(ctx context.Context, conn *nats.Conn, name string) bool {
-	return slices.ContainsFunc(askSettings(ctx, conn), func(s serverSettings) bool { return s.Metadata[name] != "" })
+	servers := askSettings(ctx, conn)
+	if len(servers) == 0 {
+		servers = askSettings(ctx, conn)
+	}
+	return slices.ContainsFunc(servers, func(s serverSettings) bool { return s.Metadata[name] != "" })
 }
 
 func askSettings(ctx context.Context, conn *nats.Conn) []serverSettings {
