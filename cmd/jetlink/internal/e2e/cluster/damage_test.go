@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/jetlink/jetlink/internal/testkit/damagetest"
@@ -97,6 +98,28 @@ func (r *round) damageFiles(dir, pattern string) {
 		did, err := pick(r.rng, ways).Apply(paths[i], r.rng)
 		must(r.t, err)
 		r.note("    %s %s", strings.TrimPrefix(paths[i], dir+"/"), did)
+	}
+}
+
+var quotedRefusal = regexp.MustCompile(`level=WARN .*(the store is damaged: [^.]*\.)`)
+
+// echoes reports whether a line only quotes an earlier refusal, as does work that met it
+// and then waited for NATS. A refusal that comes back logs an error of its own.
+func echoes(line, earlier string) bool {
+	quote := quotedRefusal.FindStringSubmatch(line)
+	return quote != nil && strings.Contains(earlier, `level=ERROR msg="`+quote[1])
+}
+
+func TestOnlyAQuoteOfAnEarlierRefusalIsAnEcho(t *testing.T) {
+	const refusal = `level=ERROR msg="the store is damaged: JETLINK_CONTROL has lost entry 10. Changes are refused"`
+	for line, want := range map[string]bool{
+		`level=WARN msg="sealing failed" error="shard 0: the store is damaged: JETLINK_CONTROL has lost entry 10. Changes are refused"`: true,
+		`level=WARN msg="sealing failed" error="shard 0: the store is damaged: JETLINK_CONTROL has lost entry 1. Changes are refused"`:  false,
+		refusal: false,
+	} {
+		if got := echoes(line, refusal); got != want {
+			t.Errorf("%s is an echo: %t", line, got)
+		}
 	}
 }
 

@@ -377,8 +377,9 @@ func (r *harness) judge() {
 func (r *harness) checkLogs(alarm *regexp.Regexp, from map[*testbed.Service]int) {
 	r.t.Helper()
 	for _, s := range r.Services {
-		for line := range strings.Lines(s.Tail(1 << 30)[from[s]:]) {
-			if alarm.MatchString(line) {
+		log := s.Tail(1 << 30)
+		for line := range strings.Lines(log[from[s]:]) {
+			if alarm.MatchString(line) && !echoes(line, log[:from[s]]) {
 				r.t.Errorf("%s logged: %s", s.Name, line)
 				break
 			}
